@@ -1,0 +1,39 @@
+"""Fast, steady face tracking with honest error bars."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tracker.errors import DataError, FacetrackError, ModelError, OutputError, TruncatedVideoError, VideoError
+
+if TYPE_CHECKING:
+    from tracker.api import Tracker, find_faces, track
+    from tracker.tracking.pose import Camera
+    from tracker.tracking.results import Face, Result, Timings
+    from tracker.tracking.settings import Settings
+
+__all__ = [
+    "Camera",
+    "DataError",
+    "Face",
+    "FacetrackError",
+    "ModelError",
+    "OutputError",
+    "Result",
+    "Settings",
+    "Timings",
+    "Tracker",
+    "TruncatedVideoError",
+    "VideoError",
+    "find_faces",
+    "track",
+]
+_HOMES = ("tracking.results", "tracking.settings", "api")
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: numba takes most of a second, which `facetrack --help` should not wait for."""
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"tracker.{home}"), name):
+            globals()[name] = getattr(module, name)
+            return globals()[name]
+    raise AttributeError(f"module 'tracker' has no attribute {name!r}")

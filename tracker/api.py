@@ -1,0 +1,118 @@
+"""The public functions: check the caller's input, load the models and hand over to the frame loop."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tracker.btsm.model import ShapeModel
+from tracker.compute.resample import as_pixels
+from tracker.geometry import Array
+from tracker.io.images import LARGEST_SIDE
+from tracker.io.model_files import load_model
+from tracker.tracking.heads import HeadModel
+from tracker.tracking.loop import FrameLoop
+from tracker.tracking.results import Face, Result
+from tracker.tracking.settings import Settings
+
+File = str | os.PathLike[str]
+
+
+@lru_cache(maxsize=8)
+def _cached(kind: Any, path: Path | None, version: object) -> Any:
+    return load_model(kind, path)
+
+
+def _model(kind: type, file: File | None) -> Any:
+    """Models are constant, so trackers share them for as long as the file stays the same."""
+    if file is None:
+        return _cached(kind, None, None)
+    path = Path(file)
+    state = path.stat() if path.is_file() else None
+    return _cached(kind, path, state and (state.st_ino, state.st_mtime_ns, state.st_size))
+
+
+def _pixels(frame: Array) -> Array:
+    if not isinstance(frame, np.ndarray):
+        hint = " (a failed cv2.imread or VideoCapture.read gives None)" if frame is None else ""
+        raise TypeError(f"a frame must be a NumPy array, not {type(frame).__name__}{hint}")
+    if frame.dtype != np.uint8:
+        raise TypeError(f"a frame must be uint8, from 0 to 255, not {frame.dtype}")
+    if frame.ndim not in (2, 3) or frame.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise ValueError(f"a frame must be (rows, columns) grey, or BGR or BGRA with the channels last, not {frame.shape}")
+    if not frame.size:
+        raise ValueError(f"the frame is empty: its shape is {frame.shape}")
+    if max(frame.shape) > LARGEST_SIDE:
+        raise ValueError(f"a frame of shape {frame.shape} is over the limit of {LARGEST_SIDE} pixels a side")
+    return as_pixels(frame)
+
+
+class Tracker:
+    """Follows faces through the frames of one video. Use one for each video and each thread.
+
+    `options` are the other fields of `Settings`. `shape_model` and `head_model` are files from `facetrack train`.
+    """
+
+    def __init__(
+        self, max_faces: int | None = None, *, shape_model: File | None = None, head_model: File | None = None, **options: Any
+    ) -> None:
+        settings = Settings(max_faces, **options)
+        self._loop = FrameLoop(_model(HeadModel, head_model), _model(ShapeModel, shape_model), settings)
+        self._time = -math.inf
+
+    @property
+    def settings(self) -> Settings:
+        return self._loop.settings
+
+    @property
+    def shape_model(self) -> ShapeModel:
+        return self._loop.shapes
+
+    @property
+    def head_model(self) -> HeadModel:
+        return self._loop.heads
+
+    def configure(self, **options: Any) -> None:
+        """Change settings between frames. Faces keep their ids."""
+        self._loop.configure(replace(self.settings, **options))
+
+    def warm_up(self) -> None:
+        """Load or compile the kernels now, rather than on the first frame or the first face."""
+        self._loop.warm_up()
+
+    def update(self, frame: Array, timestamp: float) -> Result:
+        """Track one uint8 frame (BGR, BGRA or grey) taken at `timestamp` seconds. The frame is not kept or changed."""
+        pixels, timestamp = _pixels(frame), float(timestamp)
+        if not math.isfinite(timestamp):
+            raise ValueError(f"the timestamp must be a number of seconds, not {timestamp}")
+        if timestamp < self._time:
+            raise ValueError(f"time runs backwards, from {self._time} to {timestamp} s; use a new Tracker after a seek")
+        self._time = timestamp
+        return self._loop.update(pixels, timestamp)
+
+    def photo(self, image: Array) -> Result:
+        """The faces in a photo, largest first, with this tracker's models and settings. Its tracks are not touched."""
+        return FrameLoop(self.head_model, self.shape_model, self.settings).photo(_pixels(image))
+
+
+def find_faces(image: Array, **options: Any) -> list[Face]:
+    """The faces in a uint8 photo (BGR, BGRA or grey), largest first. `options` are those of `Tracker`."""
+    return list(Tracker(**options).photo(image).faces)
+
+
+def track(source: File, *, fps: float | None = None, **options: Any) -> Iterator[tuple[Array, Result]]:
+    """Each upright BGR frame of a video, GIF, photo or folder of frames, with its result.
+
+    `fps` is the rate of a folder of frames (25 unless given). `options` are those of `Tracker`.
+    """
+    from tracker.io.video import open_clip
+
+    follow = Tracker(**options)
+    with open_clip(Path(source), fps) as clip:
+        for frame in clip:
+            yield frame.image, follow.update(frame.image, frame.time)

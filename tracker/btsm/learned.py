@@ -1,0 +1,113 @@
+"""The default observer: a small net that gives each point's position and its variance.
+
+The net guesses the whole shape from a coarse map, then reads its fine maps at each guessed point and corrects it.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from tracker.btsm.search import Observation, Sight
+from tracker.compute.jit import helper, kernel
+from tracker.compute.network import Network, forward
+from tracker.compute.resample import crop, standardise
+from tracker.geometry import Array, Similarity
+
+CROP = 92  # the side of the net's input, in pixels
+FACE = 64  # the extent of the mean shape in it
+FINE_STRIDE, MIDDLE_STRIDE, FIRST_CELL = 4, 8, 3.5  # where the maps' cells lie in the crop
+TAPS = (0j, -4 - 4j, 4 - 4j, -4 + 4j, 4 + 4j)  # where the fine map is read, around a point
+OWN_OUTPUTS = 3  # x, y and log σ; a point's other outputs are its message to the rest
+
+
+class PointNet(NamedTuple):
+    fine: Network
+    middle: Network
+    context: Network
+    guess: Network  # context -> every point
+    local: Network  # one point's features -> hidden values, the same for every point
+    point_bias: Array  # (N, hidden)
+    point_weights: Array  # (N, outputs, hidden)
+    mixer: Network  # context and all messages -> every point's x, y and log σ
+
+    def checked(self) -> "PointNet":
+        count, outputs, hidden = self.point_weights.shape
+        fits = self.point_bias.shape == (count, hidden) and self.local.layout[-1, 4] == hidden
+        wide = self.guess.layout[-1, 4] >= 2 * count and self.mixer.layout[-1, 4] >= OWN_OUTPUTS * count
+        if not (fits and wide and outputs >= OWN_OUTPUTS):
+            raise ValueError("the observer's layers do not match its points")
+        return self
+
+
+@helper
+def _read(maps: Array, stride: int, point: complex, out: Array) -> None:
+    """Interpolate all channels at a point, which is counted from the crop's centre."""
+    last, origin = len(maps) - 1.001, (CROP - 1) / 2 - FIRST_CELL
+    x, y = min(last, max(0.0, (point.real + origin) / stride)), min(last, max(0.0, (point.imag + origin) / stride))
+    column, row = int(x), int(y)
+    right, down = np.float32(x - column), np.float32(y - row)
+    a, b, c, d = maps[row, column], maps[row, column + 1], maps[row + 1, column], maps[row + 1, column + 1]
+    for i in range(a.size):
+        top, bottom = a[i] + right * (b[i] - a[i]), c[i] + right * (d[i] - c[i])
+        out[i] = top + down * (bottom - top)
+
+
+@kernel
+def locate(net: PointNet, patch: Array) -> tuple[Array, Array]:
+    """From a standardised crop: the points, counted from its centre, and their spreads, both in its pixels."""
+    fine = forward(net.fine, patch)
+    middle = forward(net.middle, fine)
+    context = forward(net.context, middle)[0, 0]
+    guess = forward(net.guess, context.reshape(1, 1, -1))[0, 0]
+    count, outputs, width = net.point_weights.shape
+    points, spreads = np.empty(count, np.complex128), np.empty(count)
+    features = np.empty((1, count, len(TAPS) * fine.shape[2] + middle.shape[2]), np.float32)
+    for i in range(count):
+        points[i] = complex(guess[2 * i], guess[2 * i + 1])
+        for tap in range(len(TAPS)):
+            _read(fine, FINE_STRIDE, points[i] + TAPS[tap], features[0, i, tap * fine.shape[2] :])
+        _read(middle, MIDDLE_STRIDE, points[i], features[0, i, len(TAPS) * fine.shape[2] :])
+
+    hidden, own = forward(net.local, features)[0], np.empty((count, OWN_OUTPUTS), np.float32)
+    messages = np.empty(context.size + count * (outputs - OWN_OUTPUTS), np.float32)
+    for j in range(context.size):
+        messages[j] = context[j]
+    for i in range(count):
+        values, bias = hidden[i], net.point_bias[i]
+        for j in range(width):
+            values[j] = max(values[j] + bias[j], np.float32(0))
+        for output in range(outputs):
+            total, weights = np.float32(0), net.point_weights[i, output]
+            for j in range(width):
+                total += values[j] * weights[j]
+            if output < OWN_OUTPUTS:
+                own[i, output] = total
+            else:
+                messages[context.size + i * (outputs - OWN_OUTPUTS) + output - OWN_OUTPUTS] = total
+
+    shared = forward(net.mixer, messages.reshape(1, 1, -1))[0, 0]
+    for i in range(count):
+        points[i] += complex(own[i, 0] + shared[3 * i], own[i, 1] + shared[3 * i + 1])
+        spreads[i] = np.exp(min(max(own[i, 2] + shared[3 * i + 2], -4.0), 4.0))
+    return points, spreads
+
+
+@dataclass(frozen=True)
+class LearnedObserver:
+    net: PointNet
+    extent: float  # of the prior's mean shape
+    sigma_gain: float  # from the net's spread to a sigma whose 90 % circle holds 90 % of held-out points
+    own_share: float  # of a point's variance that is its own, rather than shared with its neighbours
+    errors: Array  # (N,): each point's usual sigma, as a share of the face's extent
+
+    iterations: ClassVar[int] = 1
+
+    def look(self, pixels: Array, pose: Similarity, level: int) -> Sight:
+        view = Similarity(pose.linear * (self.extent / FACE), pose.shift)
+        return Sight(standardise(crop(pixels, view, CROP)), view)
+
+    def observe(self, sight: Sight, shape: Array, level: int) -> Observation:
+        points, spreads = locate(self.net, sight.patch)
+        sigma = spreads * (self.sigma_gain * abs(sight.view.linear))
+        return Observation(sight.view.apply(points), self.own_share * sigma * sigma, sigma)

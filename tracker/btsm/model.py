@@ -1,0 +1,60 @@
+"""A trained shape model: the prior, its observers and its learned ties to a head's box."""
+
+import cmath
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tracker.btsm.em import Estimate
+from tracker.btsm.learned import LearnedObserver
+from tracker.btsm.prior import ShapePrior
+from tracker.btsm.profiles import ProfileObserver
+from tracker.btsm.search import RANKS
+from tracker.geometry import Array, Head, extent
+
+BOX_MODES = RANKS[0]
+
+
+def start_features(head: Head) -> tuple[float, float, float]:
+    return 1.0, min(max(head.yaw, -0.8), 0.8), min(max(head.pitch, -0.5), 0.5)
+
+
+@dataclass(frozen=True)
+class ShapeModel:
+    prior: ShapePrior
+    learned: LearnedObserver | None  # None in a model trained for the published search alone
+    profiles: ProfileObserver
+    links: Array  # (L, 2): the pairs of points that contours join
+    mirror: Array  # (N,): each point's twin; empty if the mark-up is not symmetric
+    projection: Array  # (3, N): from a shape to its affine camera
+    start_map: Array  # (3, N) complex: from `start_features` to a shape in head units
+    box_map: Array  # (1 + BOX_MODES, 4): from (1, b) to the head's x, y, height and width in the tangent frame
+    rightness: Array  # (2,): from (log of mean sigma over the face's extent, 1) to the log odds of a right fit
+
+    def __post_init__(self) -> None:
+        count = len(self.prior.mean)
+        tables = self.projection.shape, self.start_map.shape, self.box_map.shape, self.rightness.shape
+        counts = {count, len(self.profiles.errors), len(self.mirror) or count}
+        counts |= {len(self.learned.net.point_bias)} if self.learned else set()
+        if tables != ((3, count), (3, count), (1 + BOX_MODES, 4), (2,)) or len(counts) > 1:
+            raise ValueError("the shape model's tables do not match its points")
+
+    @cached_property
+    def extent(self) -> float:
+        return extent(self.prior.mean)
+
+    def start(self, head: Head) -> Estimate:
+        """Where a search begins after a detection."""
+        return Estimate.at(self.prior, head.frame.apply(start_features(head) @ self.start_map), RANKS[0])
+
+    def head_around(self, estimate: Estimate) -> Head:
+        x, y, height, width = (self.box_map[0] + estimate.b[:BOX_MODES] @ self.box_map[1:]).tolist()
+        scale, roll = cmath.polar(estimate.pose.linear)
+        least = 0.3 * self.extent
+        return Head(estimate.pose.apply(complex(x, y)), scale * max(height, least), scale * max(width, least), roll)
+
+    def doubt(self, estimate: Estimate, sigma: Array) -> float:
+        """The log of the mean sigma, as a share of the face's extent."""
+        return math.log(np.add.reduce(sigma) / (len(sigma) * self.extent * abs(estimate.pose.linear)))

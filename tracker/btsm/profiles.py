@@ -1,0 +1,101 @@
+"""The published observer: each point slides along its normal to the best match of a grey-gradient profile."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from tracker.btsm.search import RANKS, Observation, Sight
+from tracker.compute.jit import helper, kernel
+from tracker.compute.resample import crop
+from tracker.geometry import Array, Similarity
+
+FACE_SIZES = (45, 90, 180)  # the face's extent on each level of the pyramid
+SURROUNDINGS = 1.7  # a level's side, in face extents
+LEAST_VARIANCE = 0.05  # in a level's pixels squared; at zero, a point that stays put would switch the prior off
+
+
+def level_sight(pixels: Array, pose: Similarity, extent: float, level: int) -> Sight:
+    view = pose.after(Similarity(extent / FACE_SIZES[level], 0))
+    return Sight(crop(pixels, view, round(SURROUNDINGS * FACE_SIZES[level])), view)
+
+
+@helper
+def _grey(patch: Array, point: complex) -> float:
+    last, middle = len(patch) - 1.001, (len(patch) - 1) / 2
+    x, y = min(last, max(0.0, point.real + middle)), min(last, max(0.0, point.imag + middle))
+    column, row = int(x), int(y)
+    top = patch[row, column] + (x - column) * (patch[row, column + 1] - patch[row, column])
+    bottom = patch[row + 1, column] + (x - column) * (patch[row + 1, column + 1] - patch[row + 1, column])
+    return top + (y - row) * (bottom - top)
+
+
+@kernel
+def sample_profiles(patch: Array, points: Array, neighbours: Array, length: int, reach: int) -> tuple[Array, Array]:
+    """Normalised gradient profiles (N, 2 reach + 1, length) at each shift along the normals, and the normals."""
+    profiles, normals = np.empty((len(points), 2 * reach + 1, length)), np.empty_like(points)
+    greys = np.empty(length + 2 * reach + 1)
+    for i in range(len(points)):
+        along = points[neighbours[i, 1]] - points[neighbours[i, 0]]
+        normals[i] = 1j * along * (1 / abs(along)) if abs(along) > 0 else 1j
+        for j in range(len(greys)):
+            greys[j] = _grey(patch, points[i] + normals[i] * (j - (len(greys) - 1) / 2))
+        for shift in range(2 * reach + 1):
+            total = 1.0
+            for j in range(length):
+                total += abs(greys[shift + j + 1] - greys[shift + j])
+            for j in range(length):
+                profiles[i, shift, j] = (greys[shift + j + 1] - greys[shift + j]) / total
+    return profiles, normals
+
+
+@kernel
+def best_shifts(profiles: Array, means: Array, precisions: Array) -> Array:
+    """Each point's shift of least Mahalanobis distance."""
+    count, shifts, length = profiles.shape
+    best, residual = np.zeros(count), np.empty(length)
+    for i in range(count):
+        least = math.inf
+        for shift in range(shifts):
+            distance = 1e-9 * abs(shift - shifts // 2)  # on a blank wall, stay put
+            for j in range(length):
+                residual[j] = profiles[i, shift, j] - means[i, j]
+            for j in range(length):
+                for k in range(length):
+                    distance += residual[j] * precisions[i, j, k] * residual[k]
+            if distance < least:
+                least, best[i] = distance, shift - shifts // 2
+    return best
+
+
+@dataclass(frozen=True)
+class ProfileObserver:
+    extent: float  # of the prior's mean shape
+    neighbours: Array  # (N, 2): the points before and after each on its contour
+    means: Array  # (levels, N, length)
+    precisions: Array  # (levels, N, length, length)
+    errors: Array  # (N,): each point's usual sigma, as a share of the face's extent
+    reach: int = 3  # pixels searched to either side
+    noise: float = 1.0  # the constant c of (4) and (14)
+    isotropic: bool = False
+
+    iterations: ClassVar[int] = 33  # the paper allows 100 over the three levels
+
+    def __post_init__(self) -> None:
+        count, length = len(self.errors), self.means.shape[-1]
+        shapes = self.neighbours.shape, self.means.shape, self.precisions.shape
+        expected = (count, 2), (len(RANKS), count, length), (len(RANKS), count, length, length)
+        if shapes != expected or not 0 <= self.neighbours.min() <= self.neighbours.max() < count or self.reach < 0:
+            raise ValueError("the profiles do not match their points")
+
+    def look(self, pixels: Array, pose: Similarity, level: int) -> Sight:
+        return level_sight(pixels, pose, self.extent, level)
+
+    def observe(self, sight: Sight, shape: Array, level: int) -> Observation:
+        points, scale = sight.view.undo(shape), abs(sight.view.linear)
+        profiles, normals = sample_profiles(sight.patch, points, self.neighbours, self.means.shape[-1], self.reach)
+        shifts = best_shifts(profiles, self.means[level], self.precisions[level])
+        moved = np.full_like(shifts, np.mean(shifts**2)) if self.isotropic else shifts**2
+        variances = (self.noise * np.maximum(moved, LEAST_VARIANCE)) * scale**2
+        return Observation(sight.view.apply(points + shifts * normals), variances, self.errors * scale * FACE_SIZES[level])

@@ -1,0 +1,60 @@
+"""The coarse-to-fine search of section 4.1: observe, update, repeat. Observers and rules are interchangeable."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from tracker.btsm.asm import asm_update
+from tracker.btsm.em import Estimate, btsm_update
+from tracker.btsm.prior import ShapePrior
+from tracker.geometry import Array, Similarity
+
+Rule = Callable[[ShapePrior, int, Array, Array, Estimate], Estimate]
+RULES: dict[str, Rule] = {"btsm": btsm_update, "asm": asm_update}
+RANKS = (5, 20, 40)  # r on each level
+SETTLED = 2e-3  # an iteration's movement, as a share of the shape's size, that ends a level
+
+
+class Sight(NamedTuple):
+    """The picture that an observer works on for one level."""
+
+    patch: Array
+    view: Similarity  # from the patch's pixels, counted from its centre, to the frame's
+
+
+class Observation(NamedTuple):
+    points: Array  # y: (N,) complex
+    variances: Array  # ρ²: (N,), the noise that EM takes each point to have on its own
+    sigma: Array  # (N,) pixels: each point's whole error, including what it shares with its neighbours
+
+
+class Observer(Protocol):
+    @property
+    def iterations(self) -> int:
+        """The most that are spent on one level."""
+
+    def look(self, pixels: Array, pose: Similarity, level: int) -> Sight: ...
+
+    def observe(self, sight: Sight, shape: Array, level: int) -> Observation: ...
+
+
+class Step(NamedTuple):
+    level: int
+    sight: Sight
+    observation: Observation
+    estimate: Estimate
+
+
+def search(
+    prior: ShapePrior, observer: Observer, rule: Rule, pixels: Array, estimate: Estimate, levels: Sequence[int]
+) -> Iterator[Step]:
+    """Every iteration of a search; the last one is the fit."""
+    for level in levels:
+        sight = observer.look(pixels, estimate.pose, level)
+        for _ in range(observer.iterations):
+            before, observation = estimate, observer.observe(sight, estimate.shape, level)
+            estimate = rule(prior, RANKS[level], observation.points, observation.variances, before)
+            yield Step(level, sight, observation, estimate)
+            if np.linalg.norm(estimate.shape - before.shape) < SETTLED * abs(estimate.pose.linear):
+                break

@@ -1,0 +1,60 @@
+"""facetrack live"""
+
+import re
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tracker.cli import options, terminal
+
+
+def _size(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"([1-9]\d{1,3})[xX]([1-9]\d{1,3})", text)):
+        raise click.BadParameter("write it as 1280x720")
+    return int(match[1]), int(match[2])
+
+
+@click.command()
+@click.argument("source", default="0")
+@click.option("--record", type=options.FOLDER, metavar="DIR", help="Write the three files of `run` to DIR.")
+@click.option("--no-window", is_flag=True, help="Run without a display.")
+@click.option("--jsonl", is_flag=True, help="Print one line of JSON for each frame.")
+@click.option("--size", callback=_size, metavar="WxH", help="The size to ask of a camera.")
+@click.option("--fps", type=click.FloatRange(0.001, 10_000), metavar="RATE", help="The rate to ask of a camera.")
+@options.tracking
+def live(
+    source: str, record: Path | None, no_window: bool, jsonl: bool, size: tuple[int, int] | None, fps: float | None, **tracking: Any
+) -> None:
+    """Track faces live, in a window.
+
+    SOURCE is a camera's number (0 unless given), a device, a stream's URL, or a file to play in real time.
+    The window lists its keys. Nothing is saved unless you ask.
+    """
+    from tracker.io.camera import Feed
+    from tracker.io.window import require_display
+    from tracker.jobs.live import LiveLoop
+
+    terminal.announce_compiling()
+    tracker = options.recipe_from(tracking).tracker()
+    if not no_window:
+        require_display()
+    tracker.warm_up()
+    feed = Feed(source, size, fps)
+    loop = LiveLoop(tracker, feed, record or Path("out"), not no_window, click.echo if jsonl else None)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.stop.set())
+    if record:
+        loop.toggle_recording()
+    loop.run()
+    if feed.ending and not loop.stop.is_set():
+        terminal.say(feed.ending)
+    if loop.summary.frames:
+        terminal.say(terminal.describe(f"camera {feed.name}" if feed.is_camera else feed.name, loop.summary))
+    if loop.files:
+        terminal.say("  wrote " + ", ".join(map(click.format_filename, loop.files)))
+    if feed.failure:
+        raise feed.failure

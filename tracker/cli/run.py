@@ -1,0 +1,62 @@
+"""facetrack run"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tracker.cli import options, terminal
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, type=options.PATH)
+@options.output_folder("out")
+@click.option("--no-video", is_flag=True, help="Skip the overlay.")
+@click.option("--smooth", is_flag=True, help="Steady the landmarks further by using later frames too.")
+@click.option("--fps", type=click.FloatRange(0.001, 10_000), metavar="RATE", help="The rate of a folder of frames.  [default: 25]")
+@options.overwrite
+@click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="Work on N files at once.")
+@click.option("--scheduler", metavar="ADDRESS", help="Work on a Dask cluster that sees the same files.")
+@options.tracking
+def run(
+    inputs: tuple[Path, ...],
+    output: Path,
+    no_video: bool,
+    smooth: bool,
+    fps: float | None,
+    overwrite: bool,
+    jobs: int,
+    scheduler: str | None,
+    **tracking: Any,
+) -> None:
+    """Track faces in recorded video.
+
+    INPUTS are videos, GIFs, photos, folders of videos or folders of frames. Each gives NAME.csv, NAME.timings.csv
+    and NAME.overlay.mp4. Inputs that are already done are skipped.
+    """
+    from tracker.jobs import batch
+    from tracker.jobs.offline import run_job
+
+    terminal.announce_compiling()
+    work = batch.plan_jobs(inputs, output, options.recipe_from(tracking, smooth, fps), not no_video, overwrite)
+    if scheduler:
+        outcomes = batch.on_cluster(work, scheduler)
+    elif min(jobs, len(work)) > 1:
+        outcomes = batch.on_processes(work, jobs)
+    else:
+        outcomes = (run_job(job, terminal.progress) for job in work)
+    failures = 0
+    for job, summary, error in outcomes:
+        name = click.format_filename(job.source)
+        if summary:
+            click.echo(terminal.describe(name, summary, stages=len(work) == 1))
+            click.echo("  wrote " + ", ".join(map(click.format_filename, job.outputs.paths)))
+        elif not error:
+            click.echo(f"{name}: already done in {click.format_filename(job.outputs.faces)}; --overwrite does it again")
+        if error:
+            failures += 1
+            terminal.say(f"Error: {error}")
+    if failures and len(work) > 1:
+        terminal.say(f"{failures} of {len(work)} inputs failed or were cut short.")
+    sys.exit(1 if failures else 0)

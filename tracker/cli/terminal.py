@@ -1,0 +1,64 @@
+"""Progress and summaries. Progress goes to standard error, and only if that is a terminal."""
+
+import operator
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tracker.errors import OutputError
+
+if TYPE_CHECKING:
+    from tracker.jobs.summary import Summary
+    from tracker.studies.report import Report
+
+
+def progress(items: Iterable[Any], label: str) -> Iterable[Any]:
+    from tqdm import tqdm
+
+    return tqdm(items, label, total=operator.length_hint(items) or None, leave=False, disable=None, unit="")
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def announce_compiling() -> None:
+    from tracker.compute.jit import before_compiling
+
+    before_compiling(lambda: say("Compiling for this processor. It takes some seconds, and only once."))
+
+
+def refuse_existing(paths: Iterable[Path], overwrite: bool) -> None:
+    """Also makes their folders, so that a long job cannot end with nowhere to write."""
+    for path in paths:
+        if path.exists() and not overwrite:
+            raise OutputError(f"{path} exists; give --overwrite, or another place with -o")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise OutputError(f"{path.parent}: cannot write ({error.strerror})") from error
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def describe(name: str, summary: "Summary", stages: bool = True) -> str:
+    rate = f" at {summary.frames / summary.seconds:.0f} fps" if summary.frames > 1 else ""
+    dropped = f", {summary.dropped} dropped" if "latency_ms" in summary.histograms else ""
+    lines = [f"{name}: {counted(summary.frames, 'frame')}{rate}{dropped}; landmarks on {summary.fitted}; {counted(summary.people, 'id')}"]
+    if stages and summary.frames > 1:
+        lines.append(f"  {'ms a frame':<12}{'median':>9}{'99th':>9}")
+        for stage in summary.histograms:
+            if (slowest := summary.percentile(stage, 99)) > 1e-3:
+                lines.append(f"  {stage.removesuffix('_ms'):<12}{summary.percentile(stage, 50):9.2f}{slowest:9.2f}")
+    return "\n".join(lines)
+
+
+def publish(report: "Report", folder: Path) -> None:
+    page, results = report.write(folder)
+    for line in report.headlines():
+        click.echo(line)
+    click.echo(f"wrote {click.format_filename(page)}, {click.format_filename(results)}")

@@ -1,0 +1,123 @@
+"""facetrack train, and facetrack evaluate"""
+
+import os
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tracker.cli import options, terminal
+from tracker.errors import FacetrackError
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+EXISTING = click.Path(exists=True, path_type=Path)
+common = options.together(
+    options.overwrite,
+    options.seed,
+    click.option("--effort", type=click.FloatRange(0, min_open=True), default=1.0, help="Scales the training steps."),
+)
+
+
+def _require_torch(instead: str) -> None:
+    if find_spec("torch") is None:
+        raise FacetrackError(f"this needs PyTorch: in the clone, run `pip install '.[train]'`, or {instead}")
+
+
+def _save(path: Path, model: Any, scores: Mapping[str, float], data: Path, **choices: object) -> None:
+    from importlib.metadata import version
+
+    from tracker.io.model_files import save_model
+
+    rounded = {name: round(float(value), 2) for name, value in scores.items()}
+    about = {"facetrack": version("facetrack"), "data": Path(os.path.abspath(data)).name, "held_out": rounded}
+    save_model(path, model, about | choices)
+    click.echo(f"wrote {click.format_filename(path)}; on held-out photos:")
+    for name, value in rounded.items():
+        click.echo(f"  {name.replace('_', ' ')}: {value}")
+
+
+@click.group()
+def train() -> None:
+    """Train a shape model or a head model."""
+
+
+@train.command()
+@click.argument("source", type=EXISTING)
+@click.option("-o", "--output", type=FILE, default="shape.npz", help="The model file to write.")
+@click.option(
+    "--observer",
+    type=click.Choice(["learned", "profile"]),
+    default="learned",
+    help="`profile` trains only the published observer: in seconds, without PyTorch.",
+)
+@options.head_model
+@common
+def shape(source: Path, output: Path, observer: str, head_model: Path | None, overwrite: bool, seed: int, effort: float) -> None:
+    """Learn landmarks, in any mark-up.
+
+    SOURCE is a folder of photos with iBUG .pts files, dlib's XML, or a data folder that has landmarks/train.
+    """
+    from tracker.io.model_files import load_model
+    from tracker.tracking.heads import HeadModel
+    from tracker.training.shape import train_shape
+
+    if observer == "learned":
+        _require_torch("give --observer profile")
+    terminal.refuse_existing([output], overwrite)
+    faces = source / "landmarks" / "train" if (source / "landmarks" / "train").is_dir() else source
+    trained = train_shape(faces, load_model(HeadModel, head_model), observer == "learned", seed, effort, terminal.progress)
+    _save(output, *trained, source, seed=seed, effort=effort)
+
+
+@train.command()
+@click.argument("folder", type=EXISTING_FOLDER)
+@click.option("-o", "--output", type=FILE, default="heads.npz", help="The model file to write.")
+@click.option("--backgrounds", type=EXISTING_FOLDER, help="Without labels: photos with no head, to judge parts against.")
+@click.option(
+    "--face-share",
+    type=click.FloatRange(0.1, 1),
+    default=0.5,
+    help="Without labels: the share of a photo's height from forehead to chin.",
+)
+@click.option("--parts", type=click.IntRange(2, 5), default=3, help="Without labels: the number of parts.")
+@common
+def heads(
+    folder: Path, output: Path, backgrounds: Path | None, face_share: float, parts: int, overwrite: bool, seed: int, effort: float
+) -> None:
+    """Learn to find heads.
+
+    A FOLDER that has detection/train/labels.csv gives a detector like the bundled one. Any other is taken for
+    photos of one head each, with no labels, and gives a model of the published kind.
+    """
+    terminal.refuse_existing([output], overwrite)
+    if (folder / "detection" / "train" / "labels.csv").exists():
+        _require_torch("train on a folder of head photos with no labels")
+        from tracker.training.heads import train_heads
+
+        model, scores = train_heads(folder, seed, effort, terminal.progress)
+    else:
+        from tracker.training.unlabelled import train_unlabelled
+
+        model, scores = train_unlabelled(folder, backgrounds, face_share, parts, seed, effort, terminal.progress)
+    _save(output, model, scores, folder, seed=seed, effort=effort)
+
+
+@click.command()
+@click.argument("source", type=EXISTING)
+@options.output_folder("out/evaluation")
+@options.overwrite
+@options.method
+@options.models
+def evaluate(source: Path, output: Path, overwrite: bool, **method: Any) -> None:
+    """Score a model on labelled photos, and draw its error curve.
+
+    SOURCE is a folder of photos with iBUG .pts files, or dlib's XML.
+    """
+    from tracker.studies.evaluation import evaluate_photos
+    from tracker.studies.report import report_files
+
+    terminal.refuse_existing(report_files(output), overwrite)
+    terminal.publish(evaluate_photos(options.recipe_from(method).tracker(), source, terminal.progress), output)

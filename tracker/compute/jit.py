@@ -1,0 +1,42 @@
+"""The one way in which a kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reordering lets sums vectorise; infinities and NaN keep their meaning.
+OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and keep the result on disk."""
+    try:
+        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
+    except RuntimeError:  # neither the install nor the home folder can be written
+        return cast(Function, numba.njit(**OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """A kernel that only other kernels call. With no wrapper for Python it compiles sooner."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+
+
+def before_compiling(notify: Callable[[], None]) -> None:
+    """Call `notify` once, if a kernel turns out not to be in the cache."""
+
+    class Notice(event.Listener):
+        given = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.given:
+                self.given = True
+                notify()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())

@@ -1,0 +1,84 @@
+"""The published part detectors: normalised correlation with 11x11 patterns (section 3)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import cv2
+import numpy as np
+
+from tracker.constellation.hypotheses import chosen_positions, weigh
+from tracker.constellation.model import Candidates, Constellation
+from tracker.constellation.scan import Grid, Proposal
+from tracker.geometry import Array, Head
+
+SIDE = 11
+HEAD_HEIGHT = 60.0  # forehead to chin, when the whole head is the paper's 80 pixels
+LEAST_CORRELATION = 0.7
+PLACES = 12  # the strongest candidates kept for each pattern in a scene
+WINDOW = 64  # a frame is searched in overlapping scenes of about one head
+
+
+def correlation_peaks(image: Array, pattern: Array, most: int = PLACES) -> Array:
+    """The strongest local maxima of the normalised correlation, strongest first, as complex positions."""
+    response = cv2.matchTemplate(image, pattern, cv2.TM_CCOEFF_NORMED)
+    rows, columns = np.nonzero((response >= LEAST_CORRELATION) & (response == cv2.dilate(response, np.ones((7, 7)))))
+    strongest = np.argsort(-response[rows, columns], kind="stable")[:most]
+    return columns[strongest] + 1j * rows[strongest] + SIDE // 2 * (1 + 1j)
+
+
+def as_candidates(scenes: Sequence[Sequence[Array]]) -> Candidates:
+    """From each scene's peaks, pattern by pattern."""
+    counts = np.array([[min(len(peaks), PLACES) for peaks in scene] for scene in scenes], np.int64)
+    positions = np.zeros((*counts.shape, PLACES), complex)
+    for (scene, part), count in np.ndenumerate(counts):
+        positions[scene, part, :count] = scenes[scene][part][:count]
+    return Candidates(positions, counts, np.zeros(positions.shape))
+
+
+def find_candidates(photos: Sequence[Array], patterns: Array) -> Candidates:
+    """Each float32 grey photo is one scene."""
+    return as_candidates([[correlation_peaks(photo, pattern) for pattern in patterns] for photo in photos])
+
+
+@dataclass(frozen=True)
+class TemplateView:
+    patterns: Array  # (F, SIDE, SIDE) float32
+    constellation: Constellation
+    centres: Array  # (F,) complex: from each part to the centre of the face
+
+    def __post_init__(self) -> None:
+        if self.patterns.shape != (len(self.centres), SIDE, SIDE) or len(self.centres) != len(self.constellation.mean):
+            raise ValueError("a view's patterns do not match its constellation")
+
+    def locate(self, found: Candidates) -> tuple[Array, Array, Array]:
+        """Each scene's log ratio, and the parts and face centre of its best hypothesis (NaN if that is empty)."""
+        log_ratio, best, _ = weigh(self.constellation, found)
+        parts = chosen_positions(found, best)
+        return log_ratio, parts, np.ma.masked_invalid(parts + self.centres).mean(1).filled(np.nan)
+
+
+@dataclass(frozen=True)
+class TemplateDetector:
+    """Models of different views, any of which may propose a head."""
+
+    views: tuple[TemplateView, ...]
+    threshold: float  # the log ratio at equal error rates, which is reported as even odds
+
+    grid: ClassVar[Grid] = Grid(HEAD_HEIGHT, 2**0.25, margin=32, cost=5)
+
+    @property
+    def constellations(self) -> list[Constellation]:
+        return [view.constellation for view in self.views]
+
+    def propose(self, patch: Array) -> list[Proposal]:
+        rows, columns = (np.arange(self.grid.margin, size - self.grid.margin + WINDOW / 4, WINDOW / 2) for size in patch.shape)
+        windows, proposals = (columns + 1j * rows[:, None]).ravel(), []
+        for view in self.views:
+            peaks = [correlation_peaks(patch, pattern, PLACES * len(windows)) for pattern in view.patterns]
+            scenes = [[each[abs(each + to - window) < WINDOW / 2] for each, to in zip(peaks, view.centres)] for window in windows]
+            for ratio, parts, centre in zip(*view.locate(as_candidates(scenes))):
+                if ratio > self.threshold and not np.isnan(centre):
+                    head = Head(complex(centre), HEAD_HEIGHT, 0.75 * HEAD_HEIGHT)
+                    proposals.append(Proposal(head, float(ratio - self.threshold), parts))
+        return proposals

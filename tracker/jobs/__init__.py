@@ -1,0 +1,1 @@
+"""Whole jobs, from an input to its files: one clip, a batch, or a live source."""

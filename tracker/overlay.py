@@ -1,0 +1,127 @@
+"""Drawing results on frames."""
+
+import colorsys
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tracker.btsm.model import ShapeModel
+from tracker.geometry import CIRCLE_90, Array
+from tracker.tracking.pose import rotation
+from tracker.tracking.results import Face, Result, Timings
+
+Colour = tuple[int, int, int]
+BITS = 4  # of a pixel's fraction, in OpenCV's drawing calls
+WHITE, BLACK, DOUBT = (255, 255, 255), (0, 0, 0), (40, 170, 255)
+AXES = ((60, 60, 255), (60, 220, 60), (255, 140, 40))  # to the side, up, and out of the face
+STAGES = {"detect": (255, 170, 70), "observe": (110, 220, 110), "EM": (220, 130, 255)}
+DOUBTFUL = 1.9  # times a point's usual sigma
+
+
+def colour_of(face_id: int) -> Colour:
+    """Golden steps round the hue circle keep any few ids apart; the orange of doubt is left out."""
+    red, green, blue = colorsys.hsv_to_rgb(0.16 + 0.78 * ((0.25 + 0.618 * face_id) % 1), 0.7, 255)
+    return int(blue), int(green), int(red)
+
+
+def _fixed(points: object) -> Array:
+    return np.rint(np.multiply(points, 1 << BITS)).clip(-(2**24), 2**24).astype(np.int32)
+
+
+def _lines(image: Array, segments: Array, colour: Colour, width: int) -> None:
+    if len(segments):
+        cv2.polylines(image, _fixed(segments), False, colour, width, cv2.LINE_AA, BITS)
+
+
+def _circle(image: Array, centre: Array, radius: float, colour: Colour, width: int) -> None:
+    x, y, size = _fixed([*centre, radius]).tolist()
+    cv2.circle(image, (x, y), size, colour, width, cv2.LINE_AA, BITS)
+
+
+def text_scale(image: Array) -> float:
+    return min(max(image.shape[1] / 1500, 0.3), 1.4)
+
+
+def shade(image: Array, left: int, top: int, right: int, bottom: int) -> None:
+    image[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)] >>= 2
+
+
+def write(image: Array, text: str, x: float, y: float, colour: Colour = WHITE, backed: bool = False) -> int:
+    """Text with its baseline at y. Returns the x at which it ends."""
+    scale, x, y = text_scale(image), round(x), round(y)
+    (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+    if backed:
+        shade(image, x - 2, y - height - 2, x + width + 2, y + below + 1)
+    cv2.putText(image, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, scale, colour, 1, cv2.LINE_AA)
+    return x + width
+
+
+def draw_timing_strip(image: Array, timings: Timings, label: str) -> None:
+    """The time of each stage, in figures and as a bar on which the frame's width is 5 ms."""
+    rows, columns = image.shape[:2]
+    height = round(42 * text_scale(image))
+    shade(image, 0, rows - height, columns, rows)
+    baseline, left = rows - 0.25 * height, 0.0
+    x = write(image, f"{label}  {timings.total_ms:.2f} ms", 4, baseline)
+    for (name, colour), spent in zip(STAGES.items(), timings):
+        x = write(image, f"  {name} {spent:.2f}", x, baseline, colour)
+        image[max(rows - height - 2, 0) : max(rows - height, 0), round(left) : round(left := left + columns * spent / 5)] = colour
+
+
+@dataclass
+class Painter:
+    model: ShapeModel
+    uncertainty: bool = False  # draw every point's 90 % circle, not only the doubtful ones'
+
+    def _landmarks(self, image: Array, face: Face, points: Array, sigma: Array, width: int) -> None:
+        size = self.model.extent * np.linalg.norm(points - points.mean(0))
+        doubtful = sigma > DOUBTFUL * size * (self.model.learned or self.model.profiles).errors
+        links, colour = self.model.links, colour_of(face.id)
+        unsure = doubtful[links].any(1)
+        _lines(image, points[links[~unsure]], colour, width)
+        ends = points[links[unsure]]
+        _lines(image, 0.72 * ends + 0.28 * ends[:, ::-1], DOUBT, width)
+        for point in np.delete(points, links.ravel(), 0):
+            _circle(image, point, width, colour, -1)
+        for index in np.flatnonzero(doubtful | self.uncertainty):
+            radius = CIRCLE_90 * sigma[index] if self.uncertainty else 0.8 * width
+            _circle(image, points[index], radius, DOUBT if doubtful[index] else colour, 1)
+
+    def _face(self, image: Array, face: Face, mirror: bool) -> None:
+        x, y, w, h = face.box
+        width, colour = 1 + int(h / 280), colour_of(face.id)
+        flip, shift = np.array([-1 if mirror else 1, 1]), np.array([(image.shape[1] - 1) * mirror, 0])
+        corners = np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h)]) * flip + shift
+        if face.landmarks is None or face.sigma is None:
+            _lines(image, corners[None, [0, 1, 2, 3, 0]], colour, width)
+        else:
+            self._landmarks(image, face, face.landmarks * flip + shift, face.sigma, width)
+        origin = corners[:2].mean(0)
+        axes = rotation(*map(math.radians, (face.pitch, face.yaw, face.roll)))[:2].T * [[1], [-1], [-1]] * flip
+        for axis, axis_colour in zip(axes, AXES):
+            _lines(image, np.array([[origin, origin + 0.2 * h * axis]]), axis_colour, width)
+        write(image, f"#{face.id}", corners[:, 0].min(), max(y - 4, 30 * text_scale(image)), colour, backed=True)
+
+    def draw(self, image: Array, result: Result, mirror: bool = False) -> None:
+        """Draw on `image` itself. With `mirror`, the image has been flipped and the results have not."""
+        for face in result.faces:
+            self._face(image, face, mirror)
+        for parts in result.parts:
+            found = parts[~np.isnan(parts[:, 0])] * [-1 if mirror else 1, 1] + [(image.shape[1] - 1) * mirror, 0]
+            _lines(image, np.array([(found[0], part) for part in found[1:]]), WHITE, 1)
+            for part in found:
+                _circle(image, part, 8 * text_scale(image), WHITE, 1)
+
+
+def draw_trace(image: Array, values: Sequence[float], label: str, top: float) -> None:
+    """A scrolling plot from 0 to `top`, in the upper right corner."""
+    scale = text_scale(image)
+    width, height = round(400 * scale), round(150 * scale)
+    left = image.shape[1] - width
+    shade(image, left, 0, left + width, height)
+    write(image, label, left + 4, 30 * scale)
+    y = height - 2 - 0.7 * height * np.minimum(np.array(values) / top, 1)
+    _lines(image, np.c_[np.linspace(left, left + width, len(values)), y][None], STAGES["observe"], 1)

@@ -1,0 +1,1 @@
+"""Measurements of the tracker and of the papers' claims."""

@@ -1,0 +1,1 @@
+"""The frame loop and what it needs beyond the two papers."""

@@ -1,0 +1,108 @@
+"""Landmarks for one head: cold from a detection, or warm from the last frame."""
+
+import cmath
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.btsm.em import Estimate
+from tracker.btsm.learned import FACE, LearnedObserver
+from tracker.btsm.model import ShapeModel
+from tracker.btsm.prior import ShapePrior
+from tracker.btsm.search import RANKS, RULES, Observation, Observer, Sight, Step, search
+from tracker.errors import ModelError
+from tracker.geometry import Array, Head, Similarity
+from tracker.tracking import temporal
+from tracker.tracking.settings import Settings
+from tracker.tracking.stopwatch import Stopwatch
+
+FINEST = len(RANKS) - 1
+COLD_LEVELS = (0, 1, FINEST)
+JERK = 3.0  # crop pixels by which a face may miss its predicted place before it is looked at again
+HOPELESS = -7.0  # log odds after a cold start's second look
+
+
+class Fit(NamedTuple):
+    estimate: Estimate
+    sigma: Array
+    log_odds: float  # that the landmarks are right
+    memory: temporal.Memory | None  # with the learned observer
+
+
+class Fitter:
+    def __init__(self, model: ShapeModel, settings: Settings, watch: Callable[[Step], None] | None = None) -> None:
+        """`watch` is shown every iteration."""
+        if settings.observer == "learned" and model.learned is None:
+            raise ModelError("this shape model has no learned observer; choose the profile observer")
+        self.model, self.steadiness, self.watch = model, settings.steadiness, watch
+        self.learned: LearnedObserver | None = None if settings.observer == "profile" else model.learned
+        self.observer: Observer = self.learned or model.profiles
+        self.rule, self.clock = RULES[settings.update], Stopwatch()
+        self.flow_modes = temporal.flow_modes(model.prior, FACE / model.extent)
+        self.slope, self.intercept = model.rightness.tolist()
+
+    def _update(self, prior: ShapePrior, rank: int, points: Array, variances: Array, start: Estimate) -> Estimate:
+        self.clock.observed()
+        estimate = self.rule(prior, rank, points, variances, start)
+        self.clock.estimated(estimate.steps)
+        return estimate
+
+    def _search(self, pixels: Array, start: Estimate, levels: Sequence[int]) -> Step:
+        for step in search(self.model.prior, self.observer, self._update, pixels, start, levels):
+            if self.watch:
+                self.watch(step)
+        return step
+
+    def _judge(self, estimate: Estimate, sigma: Array) -> float:
+        return self.slope * self.model.doubt(estimate, sigma) + self.intercept
+
+    def _finish(self, sight: Sight, seen: Observation, start: Estimate, memory: temporal.Memory | None) -> Fit:
+        estimate = self._update(self.model.prior, RANKS[FINEST], seen.points, seen.variances, start)
+        if self.watch:
+            self.watch(Step(FINEST, sight, seen, estimate))
+        return Fit(estimate, seen.sigma, self._judge(estimate, seen.sigma), memory)
+
+    def _published(self, pixels: Array, start: Estimate, levels: Sequence[int]) -> Fit:
+        """Profiles cannot tell a right fit from a wrong one, so the odds are even."""
+        _, _, seen, estimate = self._search(pixels, start, levels)
+        return Fit(estimate, seen.sigma, 0.0, None)
+
+    def cold(self, pixels: Array, head: Head, both_sides: bool = False) -> Fit:
+        """Coarse to fine. `both_sides` averages in the mirror image, which is worth its cost on a photo."""
+        self.clock.cold_starts += 1
+        if self.learned is None:
+            return self._published(pixels, self.model.start(head), COLD_LEVELS)
+        _, sight, seen, estimate = self._search(pixels, self.model.start(head), COLD_LEVELS[:-1])
+        if self._judge(estimate, seen.sigma) > HOPELESS:
+            sight = self.learned.look(pixels, estimate.pose, FINEST)
+            seen = self.learned.observe(sight, estimate.shape, FINEST)
+            if both_sides and len(self.model.mirror):
+                seen = self._with_mirror_image(sight, seen)
+        return self._finish(sight, seen, estimate, temporal.remember(sight, seen))
+
+    def _with_mirror_image(self, sight: Sight, seen: Observation) -> Observation:
+        flipped = Sight(np.ascontiguousarray(sight.patch[:, ::-1]), Similarity(complex(abs(sight.view.linear)), 0j))
+        points, variances, sigma = (each[self.model.mirror] for each in self.observer.observe(flipped, seen.points, FINEST))
+        points = sight.view.apply(-flipped.view.undo(points).conj())
+        return Observation((seen.points + points) / 2, (seen.variances + variances) / 2, (seen.sigma + sigma) / 2)
+
+    def warm(self, pixels: Array, last: Fit, motion: Similarity, seconds: float) -> Fit:
+        """From the last frame's fit, `seconds` ago, which is expected to have moved by `motion`."""
+        self.clock.warm_starts += 1
+        start = last.estimate
+        if self.learned is None or last.memory is None:
+            return self._published(pixels, start, COLD_LEVELS[1:])
+        pose = motion.after(start.pose)
+        for _ in range(3):
+            sight = self.learned.look(pixels, pose, FINEST)
+            seen = self.learned.observe(sight, start.shape, FINEST)
+            aimed, pose = pose, self.model.prior.pose_of(seen.points)
+            miss = abs(sight.view.undo(pose.shift)) + FACE / 3 * abs(cmath.log(pose.linear / aimed.linear))
+            if miss < JERK or not 0.6 < abs(pose.linear / start.pose.linear) < 1.6:
+                break
+        if self.steadiness:
+            memory, seen = temporal.combine(last.memory, sight, seen, self.flow_modes, seconds, self.steadiness)
+        else:
+            memory = temporal.remember(sight, seen)
+        return self._finish(sight, seen, Estimate(start.shape, pose, start.b, 0, 0.0), memory)

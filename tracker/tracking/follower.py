@@ -1,0 +1,83 @@
+"""One head from one frame to the next: by its landmarks, else by the verifier, else briefly by its picture."""
+
+import math
+
+from tracker.btsm.model import ShapeModel
+from tracker.geometry import Array, Head
+from tracker.tracking.appearance import correlation, find_template, template_of
+from tracker.tracking.fitter import Fit, Fitter
+from tracker.tracking.heads import Detection, HeadModel
+from tracker.tracking.identities import Track
+from tracker.tracking.settings import Settings
+
+# All in log odds. A fit is dropped later than it is taken up, so that landmarks do not flicker on and off.
+START_FIT, KEEP_FIT, SURE_FIT = -1.0, -2.0, 2.0
+KEEP_HEAD = -1.0
+START_YAW, KEEP_YAW = math.radians(62), math.radians(68)
+CHECK_FRAMES = 12  # how often the verifier looks at a face whose fit is sure
+COAST_SECONDS, COAST_MATCH = 0.8, 0.6
+CONTINUOUS = 0.6  # the correlation between a face's crops below which it may have become someone else
+
+
+def _agree(first: Head, second: Head) -> bool:
+    return abs(first.centre - second.centre) < 0.3 * second.height and 0.65 < first.height / second.height < 1.5
+
+
+class Follower:
+    def __init__(self, heads: HeadModel, shapes: ShapeModel, settings: Settings) -> None:
+        self.heads, self.shapes, self.warm_start = heads, shapes, settings.warm_start
+        self.fitter = Fitter(shapes, settings)
+
+    def start(self, pixels: Array, head: Head, both_sides: bool = False) -> Fit | None:
+        """Landmarks for a detected head, unless they would be a guess."""
+        self.fitter.clock.detected()
+        if abs(head.yaw) > START_YAW:
+            return None
+        fit = self.fitter.cold(pixels, head, both_sides)
+        placed = fit.memory is None or _agree(self.shapes.head_around(fit.estimate), head)
+        return fit if fit.log_odds > START_FIT and placed else None
+
+    def settle(self, pixels: Array, track: Track, seen: Detection, fit: Fit | None, time: float, warm: bool) -> None:
+        """Record that a track's head has been recognised."""
+        # Profiles wander, so a box that went with them would lead the verifier astray.
+        head = self.shapes.head_around(fit.estimate) if fit and fit.memory else seen.head
+        track.move(head, time, exact=warm)
+        track.fit, track.log_odds, track.sure_time, track.unchecked = fit, seen.log_odds, time, 0
+        track.template = None if fit and fit.log_odds > SURE_FIT else template_of(pixels, head)
+
+    def _coast(self, pixels: Array, track: Track, expected: Head, time: float) -> bool:
+        if track.template is None or time - track.sure_time > COAST_SECONDS:
+            return False
+        match, head = find_template(pixels, track.template, expected)
+        if match > COAST_MATCH:
+            track.move(head, time, exact=False)
+            track.fit, track.log_odds, track.template = None, KEEP_HEAD, template_of(pixels, head)
+        return match > COAST_MATCH
+
+    def follow(self, pixels: Array, track: Track, time: float) -> tuple[bool, bool]:
+        """Move a track on. Returns whether it still has a head, and whether that head's picture changed abruptly."""
+        motion, last, fit, abrupt = track.expected_motion(time), track.fit, None, False
+        if last and self.warm_start:
+            fit = self.fitter.warm(pixels, last, motion, time - track.time)
+            if fit.memory and last.memory:
+                abrupt = correlation(fit.memory.patch, last.memory.patch) < CONTINUOUS
+            fit = fit if fit.log_odds > KEEP_FIT else None
+        expected = self.shapes.head_around(fit.estimate) if fit and fit.memory else track.head.moved(motion)
+        if fit and fit.log_odds > SURE_FIT and not abrupt and track.unchecked < CHECK_FRAMES:
+            track.move(expected, time, exact=True)
+            track.fit, track.sure_time, track.unchecked = fit, time, track.unchecked + 1
+            return True, False
+
+        seen = self.heads.recheck(pixels, expected)
+        if fit and seen.log_odds > KEEP_HEAD:
+            fitting = abs(seen.head.yaw) < KEEP_YAW and _agree(self.shapes.head_around(fit.estimate), seen.head)
+            fit = fit if fitting else None
+        elif fit and fit.log_odds > SURE_FIT:  # the observer knows a face that the verifier does not
+            seen = Detection(expected, 0.0)
+        elif seen.log_odds <= KEEP_HEAD:
+            fit, seen = None, self.heads.search_near(pixels, expected, 0.9)
+            if seen.log_odds <= KEEP_HEAD:
+                return self._coast(pixels, track, expected, time), False
+            abrupt = True
+        self.settle(pixels, track, seen, fit or self.start(pixels, seen.head), time, warm=fit is not None)
+        return True, abrupt

@@ -1,0 +1,62 @@
+"""From constellation hypotheses to heads: verification and suppression."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tracker.constellation.parts import PartDetector
+from tracker.constellation.scan import Proposal, scan_tile, tile_around
+from tracker.constellation.templates import TemplateDetector
+from tracker.geometry import Array, Head, overlap
+from tracker.tracking.verifier import HOPELESS, Verifier
+
+SAME_HEAD = 0.5  # the overlap from which two boxes are taken for one head
+
+
+class Detection(NamedTuple):
+    head: Head
+    log_odds: float
+
+
+def is_among(head: Head, others: Sequence[Head]) -> bool:
+    return any(overlap(head, other) > SAME_HEAD for other in others)
+
+
+def suppress(detections: Sequence[Detection]) -> list[Detection]:
+    """The likeliest of each group that overlaps, likeliest first."""
+    kept: list[Detection] = []
+    for detection in sorted(detections, key=lambda each: -each.log_odds):
+        if not is_among(detection.head, [each.head for each in kept]):
+            kept.append(detection)
+    return kept
+
+
+@dataclass(frozen=True)
+class HeadModel:
+    detector: PartDetector | TemplateDetector
+    verifier: Verifier | None  # a model of the published kind has none
+
+    def confirm(self, pixels: Array, proposal: Proposal) -> Detection:
+        if self.verifier is None:
+            return Detection(proposal.head, proposal.log_ratio)
+        score, head = self.verifier.verify(pixels, proposal.head)
+        return Detection(head, self.verifier.log_odds(score, proposal.log_ratio))
+
+    def constellation_near(self, pixels: Array, head: Head, reach: float) -> Proposal | None:
+        """The best hypothesis within `reach` heights of a head."""
+        proposals = scan_tile(self.detector, pixels, tile_around(self.detector.grid, head, reach))
+        return max(proposals, key=lambda each: each.log_ratio, default=None)
+
+    def search_near(self, pixels: Array, head: Head, reach: float) -> Detection:
+        proposal = self.constellation_near(pixels, head, reach)
+        return Detection(head, -math.inf) if proposal is None else self.confirm(pixels, proposal)
+
+    def recheck(self, pixels: Array, head: Head) -> Detection:
+        """The head that is expected at `head`, at whatever roll it has been followed to."""
+        if self.verifier is None:
+            return self.search_near(pixels, head, 0.5)
+        score, seen = self.verifier.look(pixels, head)
+        if score > HOPELESS and (score < 2 or abs(seen.centre - head.centre) > 0.1 * head.height):
+            score, seen = self.verifier.look(pixels, seen, mirror=True)
+        return Detection(seen, score)

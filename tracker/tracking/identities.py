@@ -1,0 +1,125 @@
+"""The life of a track, and which id a head gets. No images: a head's looks are a unit vector."""
+
+import cmath
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+
+from tracker.geometry import Array, Head, Similarity, overlap
+from tracker.tracking.fitter import Fit
+
+MEMORY_SECONDS = 5.0  # for how long an absent head can get its id back
+GALLERY = 40
+NOVEL = 0.93  # looks that are less like all kept ones than this are kept too
+# The likeness that gives a head an old id: where and when it is expected, and anywhere else.
+LIKE_NEARBY, LIKE_ANYWHERE = 0.6, 0.8
+CLEAR_LEAD = 0.05  # by which the best claim to a head must beat the next
+MERGED = 0.7  # the overlap from which two tracks are on one head
+LONGEST_LEAP = 0.15  # seconds over which a velocity is extrapolated
+
+
+@dataclass(eq=False)
+class Track:
+    id: int
+    head: Head
+    time: float  # when `head` was placed
+    sure_time: float  # when it was last recognised as a head
+    log_odds: float = 0.0
+    fit: Fit | None = None
+    velocity: complex = 0j  # pixels a second
+    spin: complex = 0j  # a second's change in log size and, as the imaginary part, in roll
+    gallery: list[Array] = field(default_factory=list)
+    unchecked: int = 0  # frames since the verifier last looked
+    template: Array | None = None  # its picture, for following it while it cannot be recognised
+    placed: bool = True  # False after a cut, when its position says nothing
+
+    def expected_motion(self, time: float) -> Similarity:
+        seconds = min(time - self.time, LONGEST_LEAP)
+        linear = cmath.exp(self.spin * seconds)
+        return Similarity(linear, self.head.centre * (1 - linear) + self.velocity * seconds)
+
+    def move(self, head: Head, time: float, exact: bool) -> None:
+        """`exact` says that both this place and the last came from landmarks; a box alone is too noisy to spin on."""
+        if (seconds := time - self.time) > 0:
+            velocity = (head.centre - self.head.centre) / seconds
+            turn = math.remainder(head.roll - self.head.roll, math.tau)
+            self.velocity = velocity if exact else (velocity + self.velocity) / 3
+            self.spin = complex(math.log(head.height / self.head.height), turn) / seconds if exact else 0j
+        self.head, self.time = head, time
+
+    def likeness(self, looks: Array) -> float:
+        return float(np.max(np.array(self.gallery) @ looks)) if self.gallery else 0.0
+
+    def memorise(self, looks: Array) -> None:
+        if self.likeness(looks) < NOVEL:
+            self.gallery.append(looks)
+            if len(self.gallery) > GALLERY:  # the first looks stay, so that it cannot drift to someone else
+                del self.gallery[GALLERY // 4]
+
+    def strangeness(self, head: Head, time: float) -> float:
+        """From 0, for a head just where this one should be, to 1 for one that may as well be anywhere."""
+        if not self.placed:
+            return 1.0
+        absence = time - self.time
+        drifted = self.head.centre + self.velocity * min(absence, 1.0)
+        distance = min(abs(head.centre - self.head.centre), abs(head.centre - drifted)) / self.head.height
+        growth = abs(math.log(head.height / self.head.height))
+        return min(1.0, (distance / (1.5 + 2 * absence)) ** 2 + (growth / (0.7 + 0.3 * absence)) ** 2)
+
+
+class Identities:
+    def __init__(self) -> None:
+        self.present: list[Track] = []
+        self.absent: list[Track] = []
+        self._next_id = 0
+
+    def claimant(self, head: Head, looks: Array, time: float) -> Track | None:
+        """The absent track that this head clearly is. In doubt, none."""
+        leads = sorted(
+            (track.likeness(looks) - LIKE_NEARBY - (LIKE_ANYWHERE - LIKE_NEARBY) * track.strangeness(head, time), index)
+            for index, track in enumerate(self.absent)
+        )
+        if not leads or leads[-1][0] < 0 or (len(leads) > 1 and leads[-1][0] - leads[-2][0] < CLEAR_LEAD):
+            return None
+        return self.absent[leads[-1][1]]
+
+    def admit(self, head: Head, looks: Array, time: float) -> Track:
+        track = Track(self._next_id, head, time, time)
+        if old := self.claimant(head, looks, time):
+            self.absent.remove(old)
+            track.id, track.gallery = old.id, old.gallery
+        else:
+            self._next_id += 1
+        track.memorise(looks)
+        self.present.append(track)
+        self.present.sort(key=lambda each: each.id)
+        return track
+
+    def lose(self, track: Track) -> None:
+        self.present.remove(track)
+        track.fit = track.template = None
+        self.absent.append(track)
+
+    def forget(self, time: float) -> None:
+        if self.absent:
+            self.absent = [track for track in self.absent if time - track.time <= MEMORY_SECONDS]
+
+    def cut(self) -> None:
+        for track in self.absent:
+            track.placed = False
+
+    def merged(self) -> Iterator[tuple[Track, Track]]:
+        """Pairs of tracks that have come to follow one head."""
+        for first, second in combinations(list(self.present), 2):
+            if overlap(first.head, second.head) > MERGED and first in self.present and second in self.present:
+                yield first, second
+
+    def is_alone(self, track: Track) -> bool:
+        return all(other is track or overlap(other.head, track.head) < 0.1 for other in self.present)
+
+    def keep_largest(self, count: int) -> None:
+        for track in sorted(self.present, key=lambda each: -each.head.height)[count:]:
+            self.lose(track)

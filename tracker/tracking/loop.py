@@ -1,0 +1,174 @@
+"""The frame loop: follow the heads that are known, then look for new ones."""
+
+import math
+
+import numpy as np
+
+from tracker.btsm.model import ShapeModel
+from tracker.compute.resample import as_pixels
+from tracker.constellation.hypotheses import weigh
+from tracker.constellation.model import Candidates
+from tracker.geometry import Array, Head, Similarity, as_xy
+from tracker.tracking.appearance import correlation, describe, thumbnail
+from tracker.tracking.fitter import Fit
+from tracker.tracking.follower import Follower
+from tracker.tracking.heads import Detection, HeadModel, is_among
+from tracker.tracking.identities import LIKE_ANYWHERE, LIKE_NEARBY, Identities, Track
+from tracker.tracking.pose import Camera, in_camera_axes, pose_angles
+from tracker.tracking.results import Face, Result
+from tracker.tracking.search import HeadSearch
+from tracker.tracking.settings import Settings
+from tracker.tracking.stopwatch import Stopwatch
+
+CUT = 0.45  # the correlation between two frames' thumbnails below which the scene has changed
+VIDEO_MARGIN = 2.0  # log odds: a video gives clutter many more chances than a photo does
+FIT_EVIDENCE = 0.5  # the share of a fit's log odds that speaks for there being a head
+FIT_REACH = 2.0  # the most log odds that a fit can add
+WATCHED = 2  # absent heads whose last place is checked on every frame
+
+
+def _probability(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)
+
+
+def _head_odds(log_odds: float, fit: Fit | None) -> float:
+    return log_odds + (min(max(FIT_EVIDENCE * fit.log_odds, 0), FIT_REACH) if fit else 0)
+
+
+def _frozen(values: Array) -> Array:
+    copy = values.copy()
+    copy.flags.writeable = False
+    return copy
+
+
+class FrameLoop:
+    """Holds all that changes from frame to frame. It takes frames in the form that `as_pixels` gives."""
+
+    def __init__(self, heads: HeadModel, shapes: ShapeModel, settings: Settings) -> None:
+        self.heads, self.shapes, self.identities = heads, shapes, Identities()
+        self._thumbnail: Array | None = None
+        self._size = (0, 0)
+        self.configure(settings)
+
+    def configure(self, settings: Settings) -> None:
+        self.follower, self.settings = Follower(self.heads, self.shapes, settings), settings
+        self._resize(*self._size)
+
+    def _resize(self, width: int, height: int) -> None:
+        self._size = width, height
+        self.search = HeadSearch(self.heads, width, height, self.settings.smallest(width, height))
+        self.camera = Camera(*self.settings.camera) if self.settings.camera else Camera.guess(width, height)
+
+    def _face(self, face_id: int, head: Head, log_odds: float, fit: Fit | None) -> Face:
+        confidence, position = _probability(_head_odds(log_odds, fit)), self.camera.locate(head.centre, head.height)
+        angles, landmarks, sigma = (head.pitch, head.yaw, math.remainder(head.roll, math.tau)), None, None
+        if fit:
+            angles = pose_angles(self.shapes.projection, fit.estimate.shape)
+            landmarks, sigma = _frozen(as_xy(fit.estimate.shape)), _frozen(fit.sigma)
+            confidence *= _probability(fit.log_odds)
+        pitch, yaw, roll = map(math.degrees, in_camera_axes(angles, position) if self.settings.camera else angles)
+        return Face(face_id, head.box, confidence, landmarks, sigma, yaw, pitch, roll, position)
+
+    def _result(self, pixels: Array, found: list[tuple[int, Head, float, Fit | None]], clock: Stopwatch, time: float) -> Result:
+        parts: tuple[Array, ...] = ()
+        if self.settings.show_parts:
+            best = filter(None, (self.heads.constellation_near(pixels, head, 0.3) for _, head, *_ in found))
+            parts = tuple(_frozen(as_xy(np.where(np.isnan(each.parts), np.nan * 1j, each.parts))) for each in best)
+        clock.detected()
+        return Result(tuple(self._face(*each) for each in found), clock.timings(), time, parts)
+
+    def photo(self, pixels: Array) -> Result:
+        """Every face in a picture that stands alone, largest first. Tracks are not touched."""
+        clock = self.follower.fitter.clock = Stopwatch()
+        self._resize(*pixels.shape[1::-1])
+        least, found = self.settings.log_odds, []
+        for head, log_odds in self.search.everywhere(pixels, least - FIT_REACH, enough=self.settings.max_faces):
+            fit = self.follower.start(pixels, head, both_sides=True)
+            if _head_odds(log_odds, fit) > least:
+                found.append((self.shapes.head_around(fit.estimate) if fit and fit.memory else head, log_odds, fit))
+        found = sorted(found, key=lambda each: -each[0].height)[: self.settings.max_faces]
+        return self._result(pixels, [(index, *each) for index, each in enumerate(found)], clock, 0.0)
+
+    def warm_up(self) -> None:
+        """Run every kernel once, on a blank picture."""
+        pixels, head = as_pixels(np.zeros((64, 64), np.uint8)), Head(32 + 32j, 40, 30)
+        FrameLoop(self.heads, self.shapes, self.settings).update(pixels, 0)
+        correlation(thumbnail(pixels), thumbnail(pixels))
+        for constellation in self.heads.detector.constellations:
+            weigh(constellation, Candidates.none(len(constellation.mean)))
+        self.heads.recheck(pixels, head)
+        fitter = self.follower.fitter
+        self._face(0, head, 0, fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1))
+
+    def _is_cut(self, pixels: Array) -> bool:
+        """The first frame and a change of size count as cuts."""
+        before, self._thumbnail = self._thumbnail, thumbnail(pixels)
+        if pixels.shape[1::-1] != self._size:
+            self._resize(*pixels.shape[1::-1])
+            for track in list(self.identities.present):
+                self.identities.lose(track)
+            return True
+        return before is None or correlation(before, self._thumbnail) < CUT
+
+    def _follow(self, pixels: Array, track: Track, time: float, cut: bool) -> bool:
+        """Returns False if the track has lost its head."""
+        before = track.head, track.velocity, track.time
+        held, abrupt = self.follower.follow(pixels, track, time)
+        x, y = track.head.centre.real, track.head.centre.imag
+        held = held and 0 <= x < self._size[0] and 0 <= y < self._size[1]
+        held = held and 0.5 * self.search.min_face < track.head.height < 2 * max(self._size)
+        if held and (cut or track.unchecked == 0):
+            looks = describe(pixels, track.head)
+            held = not (cut or abrupt) or track.likeness(looks) > (LIKE_ANYWHERE if cut else LIKE_NEARBY)
+            if held and track.sure_time == time and self.identities.is_alone(track):
+                track.memorise(looks)
+        if not held:
+            track.head, track.velocity, track.time = before
+            self.identities.lose(track)
+        return held
+
+    def _separate(self, pixels: Array) -> None:
+        """Where two tracks have met on one head, it goes to the one that it looks like."""
+        for pair in self.identities.merged():
+            self.identities.lose(min(pair, key=lambda t: (t.sure_time, t.likeness(describe(pixels, t.head)))))
+
+    def _admit(self, pixels: Array, seen: Detection, time: float, margin: float) -> None:
+        if is_among(seen.head, [track.head for track in self.identities.present]):
+            return
+        fit = self.follower.start(pixels, seen.head)
+        head = self.shapes.head_around(fit.estimate) if fit and fit.memory else seen.head
+        looks = describe(pixels, head)
+        expected = self.identities.claimant(head, looks, time) is not None
+        if _head_odds(seen.log_odds, fit) > self.settings.log_odds + (0 if expected else margin):
+            self.follower.settle(pixels, self.identities.admit(head, looks, time), seen, fit, time, warm=False)
+
+    def _discover(self, pixels: Array, time: float, thorough: bool) -> None:
+        least, most = self.settings.log_odds, self.settings.max_faces
+        known = [track.head for track in self.identities.present]
+        if thorough:
+            found = self.search.everywhere(pixels, least, known, most)
+        elif most and len(known) >= most:
+            found = self.search.next_part(pixels, least, known, 1.2 * min(head.height for head in known))
+        else:
+            watched = [track.head for track in self.identities.absent[-WATCHED:] if track.placed]
+            found = [self.heads.search_near(pixels, head, 0.7) for head in watched if not is_among(head, known)]
+            found = [each for each in found if each.log_odds > least] + self.search.next_part(pixels, least, known)
+        for seen in sorted(found, key=lambda each: -each.head.height):
+            heights = [track.head.height for track in self.identities.present]
+            if not most or len(heights) < most or seen.head.height > 1.2 * min(heights):
+                self._admit(pixels, seen, time, VIDEO_MARGIN)
+                self.identities.keep_largest(most or len(self.identities.present))
+
+    def update(self, pixels: Array, time: float) -> Result:
+        clock = self.follower.fitter.clock = Stopwatch()
+        cut, identities = self._is_cut(pixels), self.identities
+        identities.forget(time)
+        for track in list(identities.present):
+            clock.detected()
+            self._follow(pixels, track, time, cut)
+        if len(identities.present) > 1:
+            self._separate(pixels)
+        if cut:
+            identities.cut()
+        self._discover(pixels, time, thorough=cut)
+        return self._result(pixels, [(t.id, t.head, t.log_odds, t.fit) for t in identities.present], clock, time)

@@ -1,0 +1,1 @@
+"""Everything that makes a model. Tracking never imports it."""

@@ -1,0 +1,12 @@
+"""Turning scores into probabilities."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from tracker.geometry import Array
+
+
+def fit_logistic(features: Array, outcomes: Array) -> Array:
+    """The weights, intercept last, of a logistic regression. A light penalty keeps separable data finite."""
+    signed = np.c_[features, np.ones(len(features))] * np.where(outcomes, 1, -1)[:, None]
+    return minimize(lambda w: np.logaddexp(0, -signed @ w).sum() + 0.01 * w @ w, np.zeros(signed.shape[1])).x

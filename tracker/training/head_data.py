@@ -1,0 +1,125 @@
+"""Labelled heads from several data sets, brought to one convention."""
+
+import cmath
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from tracker.btsm.procrustes import procrustes_mean
+from tracker.compute.resample import as_pixels
+from tracker.errors import DataError
+from tracker.geometry import Array, Head, Similarity, align
+from tracker.io.annotations import Row, read_annotations, read_labels
+from tracker.io.images import list_images, read_grey
+from tracker.tracking.pose import pose_angles, projector
+from tracker.training.markup import IBUG_POINTS, learn_solid, mirror_order, mirrored
+from tracker.progress import Progress
+
+UNKNOWN_PARTS = np.full(4, np.nan, complex)
+OUT_OF_SIGHT = 1e6 + 0j  # the place of a part that is known to be hidden
+EYES_TO_CHIN = 0.6  # of a head's height
+# Some sets give the pose that was asked for, which overstates it: (factor on yaw, trust in it).
+NOMINAL_YAW = {"cfp": (0.85, 0.2), "london": (0.9, 0.3)}
+
+
+class Label(NamedTuple):
+    head: Head
+    parts: Array = UNKNOWN_PARTS  # the eye on the image's left, the other eye, nose, mouth
+    trust: tuple[float, float, float] = (0.2, 0, 0)  # in its roll, yaw and pitch
+    ignored: bool = False  # neither a head to learn nor clutter
+
+
+class Scene(NamedTuple):
+    pixels: Array
+    labels: list[Label]
+    complete: bool  # every face in it is labelled, so the rest is clutter
+
+
+def flipped(scene: Scene) -> Scene:
+    width, labels = scene.pixels.shape[1], []
+    for label in scene.labels:
+        head = label.head
+        head = head._replace(centre=width - 1 - head.centre.conjugate(), roll=-head.roll, yaw=-head.yaw)
+        labels.append(label._replace(head=head, parts=mirrored(label.parts, np.array([1, 0, 2, 3]), width)))
+    return Scene(as_pixels(scene.pixels[:, ::-1]), labels, scene.complete)
+
+
+def on_its_side(scene: Scene) -> Scene:
+    """New clutter from old: the scene transposed, with its faces ignored."""
+    heads = (Head(1j * head.centre.conjugate(), head.height, head.height) for head, *_ in scene.labels)
+    return Scene(as_pixels(scene.pixels.swapaxes(0, 1)), [Label(head, ignored=True) for head in heads], True)
+
+
+def _box(row: Row, prefix: str = "") -> Head:
+    x, y, width, height = (row.number(prefix + key) for key in "xywh")
+    if min(width, height) <= 0:
+        raise DataError(f"{row.origin}: a box needs a positive width and height")
+    return Head.from_box((x, y, width, height))
+
+
+def _wild(folder: Path, progress: Progress) -> Iterator[Scene]:
+    for photo, rows in progress(read_labels(folder / "labels.csv", "train").items(), "Reading wild photos"):
+        labels = [Label(_box(row), ignored=row.cells.get("ignore") == "1") for row in rows]
+        yield Scene(as_pixels(read_grey(photo)), labels, True)
+
+
+def _landmarked(folder: Path, progress: Progress) -> Iterator[Scene]:
+    faces = read_annotations(folder)
+    shapes = np.array([face.shape for face in faces])
+    if shapes.shape[1] != IBUG_POINTS:
+        raise DataError(f"{folder}: the parts are placed from the 68-point mark-up, but it has {shapes.shape[1]} points")
+    both = np.r_[shapes, mirrored(shapes, order)] if len(order := mirror_order(shapes)) else shapes
+    mean, projection = procrustes_mean(both), projector(*learn_solid(both))
+    for face in progress(faces, "Reading faces"):
+        turn = Similarity(cmath.rect(1, cmath.phase(align(mean, face.shape).linear)), 0)
+        level = turn.undo(face.shape)
+        height = (level[8].imag - level[36:48].imag.mean()) / EYES_TO_CHIN
+        centre = complex((level.real.min() + level.real.max()) / 2, level[8].imag - height / 2)
+        pitch, yaw, _ = pose_angles(projection, level)
+        head = Head(centre, height, np.ptp(level.real), 0, yaw, pitch).moved(turn)
+        parts = np.array([face.shape[points].mean() for points in (np.s_[36:42], np.s_[42:48], [30], np.s_[48:60])])
+        yield Scene(as_pixels(read_grey(face.photo)), [Label(head, parts, (1, 0.5, 0.5))], False)
+
+
+def _posed(table: Path, progress: Progress) -> Iterator[Scene]:
+    factor, trust = NOMINAL_YAW.get(table.parent.name, (1, 1))
+    for photo, (row, *_) in progress(read_labels(table, "train").items(), f"Reading {table.parent.name}"):
+        prefix = "auto_" if "auto_x" in row.cells else ""
+        if not row.has(prefix + "x"):
+            continue
+        yaw, pitch = factor * row.number("yaw"), -row.number("pitch") if row.has("pitch") else 0
+        head, parts = _box(row, prefix)._replace(yaw=np.radians(yaw), pitch=np.radians(pitch)), UNKNOWN_PARTS
+        if row.has("px29"):  # CFP's 30 points on the visible half
+            points = np.array([complex(row.number(f"px{i}"), row.number(f"py{i}")) for i in range(30)])
+            eyes = [points[12:18].mean(), OUT_OF_SIGHT][:: 1 if yaw < 0 else -1]
+            parts = np.array([*eyes, points[21], points[25:30].mean()])
+        yield Scene(as_pixels(read_grey(photo)), [Label(head, parts, (0.3, trust, trust * row.has("pitch")))], False)
+
+
+def _with_surroundings(scene: Scene, backdrop: Array) -> Scene:
+    """Blend a tight crop into a backdrop. Otherwise its repeated edges would give it away as a head."""
+    head, (rows, columns) = scene.labels[0].head, scene.pixels.shape[:2]
+    if min(rows, columns) > 1.5 * head.height:
+        return scene
+    pad = round(0.5 * head.height)
+    inside = cv2.copyMakeBorder(scene.pixels, *[pad] * 4, cv2.BORDER_REPLICATE)
+    share = cv2.blur(np.pad(np.ones((rows + 8, columns + 8), np.float32), pad - 4), (9, 9))
+    blend = cv2.blendLinear(inside, cv2.resize(backdrop, inside.shape[::-1]), share, 1 - share)
+    shift = Similarity(1, pad * (1 + 1j))
+    label = scene.labels[0]._replace(head=head.moved(shift), parts=shift.apply(scene.labels[0].parts))
+    return Scene(as_pixels(blend), [label], False)
+
+
+def load_scenes(data: Path, progress: Progress) -> list[Scene]:
+    """The training split of every data set under `data`; docs/training.md gives the layout."""
+    backdrops = [read_grey(path) for path in list_images(data / "backgrounds" / "train")]
+    if not backdrops:
+        raise DataError(f"{data / 'backgrounds' / 'train'}: no photos; scenes without faces are needed")
+    scenes = [*_wild(data / "detection" / "train", progress), *_landmarked(data / "landmarks" / "train", progress)]
+    for table in sorted(data.glob("heads/*/labels.csv")):
+        posed = enumerate(_posed(table, progress))
+        scenes += [_with_surroundings(scene, backdrops[i % len(backdrops)]) for i, scene in posed]
+    return scenes + [Scene(as_pixels(photo), [], True) for photo in backdrops]

@@ -1,0 +1,87 @@
+"""The PyTorch twin of `compute.network`, and the loop that trains it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tracker.compute.network import Layer, Network
+from tracker.geometry import Array
+
+
+class Spec(NamedTuple):
+    outputs: int
+    size: int = 1
+    stride: int = 1
+    padding: int = 0
+    hidden: bool = True  # normalised and rectified; otherwise linear
+
+
+class Convolution(nn.Module):
+    def __init__(self, inputs: int, spec: Spec) -> None:
+        super().__init__()
+        self.spec, fan_in = spec, inputs * spec.size**2
+        # A matrix, since that is what Muon optimises.
+        self.weight = nn.Parameter(torch.randn(spec.outputs, fan_in) * (1 if spec.hidden else 0.1) / fan_in**0.5)
+        self.norm = nn.BatchNorm2d(spec.outputs, momentum=0.03) if spec.hidden else None
+        self.bias = None if spec.hidden else nn.Parameter(torch.zeros(spec.outputs))
+
+    def filters(self) -> Tensor:
+        return self.weight.view(self.spec.outputs, self.spec.size, self.spec.size, -1)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        # Twice as fast where the processor has it. Results stay in float32: positions need the digits.
+        short = self.spec.hidden and self.training and torch.cpu._is_avx512_bf16_supported()
+        kind = torch.bfloat16 if short else torch.float32
+        filters = self.filters().permute(0, 3, 1, 2).to(kind)
+        maps = functional.conv2d(maps.to(kind), filters, self.bias, self.spec.stride, self.spec.padding)
+        return maps if self.norm is None else self.norm(maps).relu_()
+
+    @torch.no_grad()
+    def export(self) -> Layer:
+        weights, bias = self.filters().permute(1, 2, 3, 0), self.bias
+        if self.norm is not None:
+            gain = self.norm.weight / (self.norm.running_var + self.norm.eps).sqrt()
+            weights, bias = weights * gain, self.norm.bias - self.norm.running_mean * gain
+        return Layer(to_array(weights), to_array(bias), self.spec.stride, self.spec.padding, self.spec.hidden)
+
+
+class Stack(nn.Sequential):
+    def __init__(self, inputs: int, specs: Sequence[Spec]) -> None:
+        widths = [inputs, *(spec.outputs for spec in specs)]
+        super().__init__(*map(Convolution, widths, specs))
+
+    def export(self) -> Network:
+        return Network.pack([layer.export() for layer in self])
+
+
+def to_array(tensor: Tensor) -> Array:
+    return tensor.detach().float().contiguous().numpy().copy()
+
+
+def as_maps(patches: Array) -> Tensor:
+    """(batch, rows, columns, channels) as PyTorch indexes it, with no copy."""
+    return torch.from_numpy(patches).permute(0, 3, 1, 2)
+
+
+def optimise(net: nn.Module, loss_at: Callable[[int], Tensor], steps: Iterable[int], count: int, decay: float) -> None:
+    """Take `count` steps: Muon on the inner filters and AdamW on the rest, with a rate that falls to zero."""
+    inner = [m.weight for m in net.modules() if isinstance(m, Convolution) and m.spec.hidden and m.weight.shape[1] > 16]
+    rest = [p for p in net.parameters() if all(p is not weight for weight in inner)]
+    rate = 3e-3
+    optimisers = [
+        torch.optim.Muon(inner, rate, weight_decay=decay, ns_steps=3, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, rate, weight_decay=0.01, fused=True),
+    ]
+    torch.set_flush_denormal(True)
+    net.train()
+    for step in steps:
+        net.zero_grad()
+        loss_at(step).backward()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 100, 1 - step / count)
+            optimiser.step()
+    net.eval()
+    torch.set_flush_denormal(False)

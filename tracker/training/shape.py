@@ -1,0 +1,144 @@
+"""Training of a shape model, for any mark-up."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.btsm.em import Estimate, btsm_update
+from tracker.btsm.learned import FACE, LearnedObserver, PointNet, locate
+from tracker.btsm.model import BOX_MODES, ShapeModel, start_features
+from tracker.btsm.prior import ShapePrior
+from tracker.btsm.procrustes import procrustes_mean
+from tracker.btsm.search import RANKS
+from tracker.compute.resample import as_pixels
+from tracker.errors import DataError
+from tracker.geometry import CIRCLE_90, Array, Head, extent, overlap
+from tracker.tracking.fitter import Fitter
+from tracker.tracking.heads import HeadModel
+from tracker.tracking.pose import projector
+from tracker.tracking.search import HeadSearch
+from tracker.tracking.settings import Settings
+from tracker.training.calibration import fit_logistic
+from tracker.training.face_crops import FaceCrops
+from tracker.training.faces import Faces, load_faces
+from tracker.training.markup import contour_links, learn_solid, mirror_order
+from tracker.training.profiles import learn_profiles
+from tracker.progress import Progress
+
+FEWEST_FACES = 20
+MOST_STEPS, STEPS_PER_FACE = 48_000, 20
+RIGHT = 0.065  # the mean error, over the face's extent, of a right fit: a tenth of the span of the eyes
+
+
+class TrainedShape(NamedTuple):
+    model: ShapeModel
+    scores: dict[str, float]  # on the faces that were held out
+
+
+def crops_of(faces: Faces, seed: int) -> FaceCrops:
+    mean = procrustes_mean(faces.shapes)
+    return FaceCrops(*faces, mean * FACE / extent(mean), np.random.default_rng(seed))
+
+
+def _detected(heads: HeadModel, faces: Faces) -> list[tuple[Array, Array, Head]]:
+    """Each photo and shape with the head that the detector finds there, if it finds one."""
+    found = []
+    for photo, shape in zip(*faces):
+        size, pixels = extent(shape), as_pixels(photo)
+        around = Head(shape.mean(), size, size)
+        detections = HeadSearch(heads, *photo.shape[::-1], min_face=max(0.6 * size, 16)).everywhere(pixels, 0)
+        found += [(pixels, shape, head) for head, *_ in detections if overlap(head, around) > 0.6][:1]
+    return found
+
+
+def _ridge(features: Array, targets: Array, penalty: float) -> Array:
+    """The first feature is the constant, which is not held back."""
+    weights = np.diag([1e-9] + [penalty] * (features.shape[1] - 1))
+    return np.ascontiguousarray(np.linalg.solve(features.T @ features + weights, features.T @ targets))
+
+
+def _head_maps(prior: ShapePrior, detected: list[tuple[Array, Array, Head]]) -> tuple[Array, Array]:
+    """From a head to a starting shape, and from a fitted shape back to a head."""
+    starts = np.array([head.frame.undo(shape) for _, shape, head in detected])
+    start_map = _ridge(np.array([start_features(head) for *_, head in detected]), starts, 0.5)
+    features, boxes = np.zeros((len(detected), 1 + BOX_MODES)), []
+    for row, (_, shape, head) in zip(features, detected):
+        estimate = Estimate.at(prior, shape, BOX_MODES)
+        row[:] = 1, *estimate.b
+        centre, height, width, *_ = head.moved(estimate.pose.inverse())
+        boxes.append((centre.real, centre.imag, height, width))
+    return start_map, _ridge(features, np.array(boxes), 0.05)
+
+
+def _judge_net(net: PointNet, prior: ShapePrior, crops: FaceCrops) -> tuple[float, Array, Array]:
+    """On spoilt crops of unseen faces: the best `own_share`, each fit's log spread, and whether it is right."""
+    batch, shares = crops.batch(2000, faceless=100), (0.01, 0.03, 0.1, 0.3, 1)
+    seen, errors = [locate(net, patch) for patch in batch.patches], np.empty((len(shares), 2000))
+    for (row, column), _ in np.ndenumerate(errors):
+        points, spreads = seen[column]
+        fit = btsm_update(prior, RANKS[-1], points, shares[row] * spreads**2, Estimate.at(prior, points, RANKS[-1]))
+        errors[row, column] = abs(fit.shape - batch.shapes[column]).mean() / extent(batch.shapes[column])
+    best = errors[:, ~batch.faceless].mean(1).argmin()
+    doubts = [math.log(spreads.mean() / (extent(prior.mean) * abs(prior.pose_of(points).linear))) for points, spreads in seen]
+    return shares[best], np.array(doubts), (errors[best] < RIGHT) & ~batch.faceless
+
+
+def _misses(model: ShapeModel, observer: str, detected: list[tuple[Array, Array, Head]]) -> tuple[Array, Array]:
+    """Each point's error and reported sigma after a cold start, over the face's extent."""
+    fitter = Fitter(model, Settings(observer=observer))
+    fits = [(fitter.cold(pixels, head), shape) for pixels, shape, head in detected]
+    errors = np.array([abs(fit.estimate.shape - shape) / extent(shape) for fit, shape in fits])
+    return errors, np.array([fit.sigma / extent(shape) for fit, shape in fits])
+
+
+def complete_model(
+    net: PointNet | None, training: Faces, held_out: Faces, heads: HeadModel, seed: int, progress: Progress
+) -> TrainedShape:
+    """Everything but the net. `training` comes with its mirror images."""
+    blinks = crops_of(training, seed).blinking_shapes(len(training.shapes) // 6)
+    prior = ShapePrior.learn(np.concatenate([training.shapes, blinks]))
+    detected, unseen = _detected(heads, training.subset(np.s_[:: 1 + len(training.shapes) // 2000])), _detected(heads, held_out)
+    if len(detected) < FEWEST_FACES // 2 or not unseen:
+        raise DataError(f"the head model finds only {len(detected) + len(unseen)} of the labelled faces")
+    profiles = learn_profiles(prior, *training, progress)
+    tables = contour_links(prior.mean), mirror_order(training.shapes), projector(*learn_solid(training.shapes))
+    model = ShapeModel(prior, None, profiles, *tables, *_head_maps(prior, detected), np.zeros(2))
+
+    errors, _ = _misses(model, "profile", unseen)
+    model = replace(model, profiles=replace(profiles, errors=np.quantile(errors, 0.9, axis=0) / CIRCLE_90))
+    scores = {"profile_error_percent": 100 * errors.mean()}
+    if net is not None:
+        share, doubts, right = _judge_net(net, prior, crops_of(held_out, seed))
+        model = replace(model, learned=LearnedObserver(net, model.extent, 1, share, profiles.errors))
+        errors, sigma = _misses(model, "learned", unseen)
+        gain = float(np.quantile(errors / sigma, 0.9) / CIRCLE_90)
+        learned = LearnedObserver(net, model.extent, gain, share / gain**2, gain * np.median(sigma, 0))
+        model = replace(model, learned=learned, rightness=fit_logistic(doubts[:, None] + math.log(gain), right))
+        scores["learned_error_percent"] = 100 * errors.mean()
+    return TrainedShape(model, scores)
+
+
+def split_faces(source: Path, progress: Progress) -> tuple[Faces, Faces]:
+    """The faces to train on and those to calibrate on, each with their mirror images."""
+    faces = load_faces(source, progress)
+    count = len(faces.shapes)
+    if count < FEWEST_FACES:
+        raise DataError(f"{source}: {count} faces, but training needs at least {FEWEST_FACES}")
+    every = 25 if count > 1000 else 8
+    held, order = np.arange(count) % every == every // 2, mirror_order(faces.shapes)
+    return faces.subset(~held).with_mirror_images(order), faces.subset(held).with_mirror_images(order)
+
+
+def train_shape(source: Path, heads: HeadModel, learned: bool, seed: int, effort: float, progress: Progress) -> TrainedShape:
+    """Without `learned`, only the published observer is trained, which needs no PyTorch."""
+    training, held_out = split_faces(source, progress)
+    net = None
+    if learned:
+        from tracker.training.point_net import train_point_net
+
+        steps = max(round(effort * min(MOST_STEPS, STEPS_PER_FACE * len(training.shapes))), 1)
+        net = train_point_net(crops_of(training, seed), steps, seed, progress)
+    return complete_model(net, training, held_out, heads, seed, progress)
