@@ -68,7 +68,12 @@ def crossing() -> Scene:
             bob = math.sin(frame / 7 + 2 * person)
             places[person] = Similarity(cmath.rect(height, 0.07 * bob), complex(x, 160 + 25 * person + 5 * bob))
             mask, (cx, cy) = np.zeros(portrait.photo.shape, np.float32), (portrait.centre.real, portrait.centre.imag)
-            cv2.ellipse(mask, ((cx, cy - 0.05 * portrait.height), (1.3 * portrait.height, 1.75 * portrait.height), 0), (1, 1, 1), -1)
+            cv2.ellipse(
+                mask,
+                ((cx, cy - 0.05 * portrait.height), (1.3 * portrait.height, 1.75 * portrait.height), 0),
+                (1, 1, 1),
+                -1,
+            )
             share = warp(portrait, cv2.GaussianBlur(mask, (0, 0), 2), places[person], cv2.BORDER_CONSTANT)
             picture += share * (warp(portrait, portrait.photo, places[person]) - picture)
         yield picture, places
@@ -76,11 +81,16 @@ def crossing() -> Scene:
 
 def render(scene: Callable[[], Scene]) -> None:
     rng, rows = np.random.default_rng(0), ["frame,person,x,y,height,roll"]
-    with open_encoder(HERE / f"{scene.__name__}.mp4", Fraction(RATE), Fraction(1, RATE), quality=22, preset="slow") as encoder:
+    with open_encoder(
+        HERE / f"{scene.__name__}.mp4", Fraction(RATE), Fraction(1, RATE), quality=22, preset="slow"
+    ) as encoder:
         for frame, (picture, places) in enumerate(scene()):
             encoder.write((picture + rng.normal(0, 2, (*SIZE[::-1], 1))).clip(0, 255).astype(np.uint8), frame / RATE)
             for person, (linear, centre) in places.items():
-                rows.append(f"{frame + 1},{person},{centre.real:.3f},{centre.imag:.3f},{abs(linear):.3f},{cmath.phase(linear):.5f}")
+                rows.append(
+                    f"{frame + 1},{person},"
+                    f"{centre.real:.3f},{centre.imag:.3f},{abs(linear):.3f},{cmath.phase(linear):.5f}"
+                )
     (HERE / f"{scene.__name__}.motion.csv").write_text("\n".join(rows) + "\n")
 
 

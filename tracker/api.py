@@ -2,11 +2,11 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,7 +19,9 @@ from tracker.tracking.heads import HeadModel
 from tracker.tracking.loop import FrameLoop
 from tracker.tracking.results import Face, Result
 from tracker.tracking.settings import Settings
+from tracker.tracking.smoothing import smoothed
 
+Timed = TypeVar("Timed", bound=tuple[Any, ...])
 File = str | os.PathLike[str]
 
 
@@ -44,7 +46,9 @@ def _pixels(frame: Array) -> Array:
     if frame.dtype != np.uint8:
         raise TypeError(f"a frame must be uint8, from 0 to 255, not {frame.dtype}")
     if frame.ndim not in (2, 3) or frame.shape[2:] not in ((), (1,), (3,), (4,)):
-        raise ValueError(f"a frame must be (rows, columns) grey, or BGR or BGRA with the channels last, not {frame.shape}")
+        raise ValueError(
+            f"a frame must be (rows, columns) grey, or BGR or BGRA with the channels last, not {frame.shape}"
+        )
     if not frame.size:
         raise ValueError(f"the frame is empty: its shape is {frame.shape}")
     if max(frame.shape) > LARGEST_SIDE:
@@ -59,7 +63,12 @@ class Tracker:
     """
 
     def __init__(
-        self, max_faces: int | None = None, *, shape_model: File | None = None, head_model: File | None = None, **options: Any
+        self,
+        max_faces: int | None = None,
+        *,
+        shape_model: File | None = None,
+        head_model: File | None = None,
+        **options: Any,
     ) -> None:
         settings = Settings(max_faces, **options)
         self._loop = FrameLoop(_model(HeadModel, head_model), _model(ShapeModel, shape_model), settings)
@@ -95,8 +104,13 @@ class Tracker:
         self._time = timestamp
         return self._loop.update(pixels, timestamp)
 
+    def follow(self, frames: Iterable[Timed], smooth: bool = False) -> Iterator[tuple[Timed, Result]]:
+        """Each (frame, timestamp, ...) tuple with its result. `smooth` reads ahead, to use later frames too."""
+        pairs = ((each, self.update(each[0], each[1])) for each in frames)
+        return smoothed(pairs, self._loop) if smooth else pairs
+
     def photo(self, image: Array) -> Result:
-        """The faces in a photo, largest first, with this tracker's models and settings. Its tracks are not touched."""
+        """The faces in a photo that stands alone, largest first. This tracker's tracks are not touched."""
         return FrameLoop(self.head_model, self.shape_model, self.settings).photo(_pixels(image))
 
 
@@ -105,14 +119,17 @@ def find_faces(image: Array, **options: Any) -> list[Face]:
     return list(Tracker(**options).photo(image).faces)
 
 
-def track(source: File, *, fps: float | None = None, **options: Any) -> Iterator[tuple[Array, Result]]:
+def track(
+    source: File, *, smooth: bool = False, fps: float | None = None, **options: Any
+) -> Iterator[tuple[Array, Result]]:
     """Each upright BGR frame of a video, GIF, photo or folder of frames, with its result.
 
-    `fps` is the rate of a folder of frames (25 unless given). `options` are those of `Tracker`.
+    `smooth` adds a backward pass. `fps` is the rate of a folder of frames (25 unless given).
+    `options` are those of `Tracker`.
     """
     from tracker.io.video import open_clip
 
-    follow = Tracker(**options)
+    tracker = Tracker(**options)
     with open_clip(Path(source), fps) as clip:
-        for frame in clip:
-            yield frame.image, follow.update(frame.image, frame.time)
+        for frame, result in tracker.follow(clip, smooth):
+            yield frame.image, result

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from tracker.btsm.model import ShapeModel
-from tracker.geometry import CIRCLE_90, Array
+from tracker.geometry import CIRCLE_90, Array, as_complex
 from tracker.tracking.pose import rotation
 from tracker.tracking.results import Face, Result, Timings
 
@@ -27,11 +27,11 @@ def colour_of(face_id: int) -> Colour:
     return int(blue), int(green), int(red)
 
 
-def _fixed(points: object) -> Array:
+def _fixed(points: Array | list[float]) -> Array:
     return np.rint(np.multiply(points, 1 << BITS)).clip(-(2**24), 2**24).astype(np.int32)
 
 
-def _lines(image: Array, segments: Array, colour: Colour, width: int) -> None:
+def draw_lines(image: Array, segments: Array, colour: Colour, width: int) -> None:
     if len(segments):
         cv2.polylines(image, _fixed(segments), False, colour, width, cv2.LINE_AA, BITS)
 
@@ -49,9 +49,11 @@ def shade(image: Array, left: int, top: int, right: int, bottom: int) -> None:
     image[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)] >>= 2
 
 
-def write(image: Array, text: str, x: float, y: float, colour: Colour = WHITE, backed: bool = False) -> int:
+def write(
+    image: Array, text: str, x: float, y: float, colour: Colour = WHITE, backed: bool = False, scale: float = 0
+) -> int:
     """Text with its baseline at y. Returns the x at which it ends."""
-    scale, x, y = text_scale(image), round(x), round(y)
+    scale, x, y = scale or text_scale(image), round(x), round(y)
     (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
     if backed:
         shade(image, x - 2, y - height - 2, x + width + 2, y + below + 1)
@@ -68,7 +70,9 @@ def draw_timing_strip(image: Array, timings: Timings, label: str) -> None:
     x = write(image, f"{label}  {timings.total_ms:.2f} ms", 4, baseline)
     for (name, colour), spent in zip(STAGES.items(), timings):
         x = write(image, f"  {name} {spent:.2f}", x, baseline, colour)
-        image[max(rows - height - 2, 0) : max(rows - height, 0), round(left) : round(left := left + columns * spent / 5)] = colour
+        image[
+            max(rows - height - 2, 0) : max(rows - height, 0), round(left) : round(left := left + columns * spent / 5)
+        ] = colour
 
 
 @dataclass
@@ -76,14 +80,15 @@ class Painter:
     model: ShapeModel
     uncertainty: bool = False  # draw every point's 90 % circle, not only the doubtful ones'
 
-    def _landmarks(self, image: Array, face: Face, points: Array, sigma: Array, width: int) -> None:
-        size = self.model.extent * np.linalg.norm(points - points.mean(0))
-        doubtful = sigma > DOUBTFUL * size * (self.model.learned or self.model.profiles).errors
-        links, colour = self.model.links, colour_of(face.id)
+    def _landmarks(
+        self, image: Array, face: Face, points: Array, sigma: Array, flip: Array, shift: Array, width: int
+    ) -> None:
+        doubtful = self.model.unusualness(as_complex(points), sigma) > DOUBTFUL
+        points, links, colour = points * flip + shift, self.model.links, colour_of(face.id)
         unsure = doubtful[links].any(1)
-        _lines(image, points[links[~unsure]], colour, width)
+        draw_lines(image, points[links[~unsure]], colour, width)
         ends = points[links[unsure]]
-        _lines(image, 0.72 * ends + 0.28 * ends[:, ::-1], DOUBT, width)
+        draw_lines(image, 0.72 * ends + 0.28 * ends[:, ::-1], DOUBT, width)
         for point in np.delete(points, links.ravel(), 0):
             _circle(image, point, width, colour, -1)
         for index in np.flatnonzero(doubtful | self.uncertainty):
@@ -96,13 +101,13 @@ class Painter:
         flip, shift = np.array([-1 if mirror else 1, 1]), np.array([(image.shape[1] - 1) * mirror, 0])
         corners = np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h)]) * flip + shift
         if face.landmarks is None or face.sigma is None:
-            _lines(image, corners[None, [0, 1, 2, 3, 0]], colour, width)
+            draw_lines(image, corners[None, [0, 1, 2, 3, 0]], colour, width)
         else:
-            self._landmarks(image, face, face.landmarks * flip + shift, face.sigma, width)
+            self._landmarks(image, face, face.landmarks, face.sigma, flip, shift, width)
         origin = corners[:2].mean(0)
         axes = rotation(*map(math.radians, (face.pitch, face.yaw, face.roll)))[:2].T * [[1], [-1], [-1]] * flip
         for axis, axis_colour in zip(axes, AXES):
-            _lines(image, np.array([[origin, origin + 0.2 * h * axis]]), axis_colour, width)
+            draw_lines(image, np.array([[origin, origin + 0.2 * h * axis]]), axis_colour, width)
         write(image, f"#{face.id}", corners[:, 0].min(), max(y - 4, 30 * text_scale(image)), colour, backed=True)
 
     def draw(self, image: Array, result: Result, mirror: bool = False) -> None:
@@ -111,7 +116,7 @@ class Painter:
             self._face(image, face, mirror)
         for parts in result.parts:
             found = parts[~np.isnan(parts[:, 0])] * [-1 if mirror else 1, 1] + [(image.shape[1] - 1) * mirror, 0]
-            _lines(image, np.array([(found[0], part) for part in found[1:]]), WHITE, 1)
+            draw_lines(image, np.array([(found[0], part) for part in found[1:]]), WHITE, 1)
             for part in found:
                 _circle(image, part, 8 * text_scale(image), WHITE, 1)
 
@@ -124,4 +129,4 @@ def draw_trace(image: Array, values: Sequence[float], label: str, top: float) ->
     shade(image, left, 0, left + width, height)
     write(image, label, left + 4, 30 * scale)
     y = height - 2 - 0.7 * height * np.minimum(np.array(values) / top, 1)
-    _lines(image, np.c_[np.linspace(left, left + width, len(values)), y][None], STAGES["observe"], 1)
+    draw_lines(image, np.c_[np.linspace(left, left + width, len(values)), y][None], STAGES["observe"], 1)

@@ -1,6 +1,7 @@
 """The default observer: a small net that gives each point's position and its variance.
 
-The net guesses the whole shape from a coarse map, then reads its fine maps at each guessed point and corrects it.
+The net guesses the whole shape from a coarse map, then looks closely at each guessed point and corrects it.
+The close look is at the pixels themselves: strided maps alone would make the result depend on the crop's phase.
 """
 
 from dataclasses import dataclass
@@ -9,15 +10,16 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from tracker.btsm.search import Observation, Sight
-from tracker.compute.jit import helper, kernel
+from tracker.compute.jit import float32, helper, kernel
 from tracker.compute.network import Network, forward
-from tracker.compute.resample import crop, standardise
+from tracker.compute.resample import crop, cut_window, standardise
+from tracker.compute.simd import LANES, bilinear
 from tracker.geometry import Array, Similarity
 
 CROP = 92  # the side of the net's input, in pixels
 FACE = 64  # the extent of the mean shape in it
 FINE_STRIDE, MIDDLE_STRIDE, FIRST_CELL = 4, 8, 3.5  # where the maps' cells lie in the crop
-TAPS = (0j, -4 - 4j, 4 - 4j, -4 + 4j, 4 + 4j)  # where the fine map is read, around a point
+WINDOW = 12  # the side of the close look
 OWN_OUTPUTS = 3  # x, y and log σ; a point's other outputs are its message to the rest
 
 
@@ -46,11 +48,24 @@ def _read(maps: Array, stride: int, point: complex, out: Array) -> None:
     last, origin = len(maps) - 1.001, (CROP - 1) / 2 - FIRST_CELL
     x, y = min(last, max(0.0, (point.real + origin) / stride)), min(last, max(0.0, (point.imag + origin) / stride))
     column, row = int(x), int(y)
-    right, down = np.float32(x - column), np.float32(y - row)
-    a, b, c, d = maps[row, column], maps[row, column + 1], maps[row + 1, column], maps[row + 1, column + 1]
-    for i in range(a.size):
-        top, bottom = a[i] + right * (b[i] - a[i]), c[i] + right * (d[i] - c[i])
-        out[i] = top + down * (bottom - top)
+    right, down = float32(x - column), float32(y - row)
+    channels, pitch = maps.shape[2], maps.shape[1] * maps.shape[2]
+    for channel in range(0, channels, LANES):
+        bilinear(LANES, maps, out, (row * pitch + column * channels + channel, channels, pitch, channel), right, down)
+
+
+@kernel
+def close_look(patch: Array, point: complex, out: Array) -> None:
+    """Fill the start of `out` with the window around a point, at zero mean and nearly unit contrast."""
+    cut_window(patch.reshape(-1), CROP, point + (CROP - WINDOW) / 2 * (1 + 1j), WINDOW, out)
+    total = squares = float32(0)
+    for i in range(WINDOW**2):
+        total += out[i]
+        squares += out[i] * out[i]
+    mean = total * float32(WINDOW**-2.0)
+    gain = float32(1 / np.sqrt(max(squares / WINDOW**2 - mean * mean, 0) + 0.05))
+    for i in range(WINDOW**2):
+        out[i] = (out[i] - mean) * gain
 
 
 @kernel
@@ -62,12 +77,12 @@ def locate(net: PointNet, patch: Array) -> tuple[Array, Array]:
     guess = forward(net.guess, context.reshape(1, 1, -1))[0, 0]
     count, outputs, width = net.point_weights.shape
     points, spreads = np.empty(count, np.complex128), np.empty(count)
-    features = np.empty((1, count, len(TAPS) * fine.shape[2] + middle.shape[2]), np.float32)
+    features = np.empty((1, count, WINDOW**2 + fine.shape[2] + middle.shape[2]), np.float32)
     for i in range(count):
         points[i] = complex(guess[2 * i], guess[2 * i + 1])
-        for tap in range(len(TAPS)):
-            _read(fine, FINE_STRIDE, points[i] + TAPS[tap], features[0, i, tap * fine.shape[2] :])
-        _read(middle, MIDDLE_STRIDE, points[i], features[0, i, len(TAPS) * fine.shape[2] :])
+        close_look(patch, points[i], features[0, i])
+        _read(fine, FINE_STRIDE, points[i], features[0, i, WINDOW**2 :])
+        _read(middle, MIDDLE_STRIDE, points[i], features[0, i, WINDOW**2 + fine.shape[2] :])
 
     hidden, own = forward(net.local, features)[0], np.empty((count, OWN_OUTPUTS), np.float32)
     messages = np.empty(context.size + count * (outputs - OWN_OUTPUTS), np.float32)
@@ -76,9 +91,9 @@ def locate(net: PointNet, patch: Array) -> tuple[Array, Array]:
     for i in range(count):
         values, bias = hidden[i], net.point_bias[i]
         for j in range(width):
-            values[j] = max(values[j] + bias[j], np.float32(0))
+            values[j] = max(values[j] + bias[j], float32(0))
         for output in range(outputs):
-            total, weights = np.float32(0), net.point_weights[i, output]
+            total, weights = float32(0), net.point_weights[i, output]
             for j in range(width):
                 total += values[j] * weights[j]
             if output < OWN_OUTPUTS:

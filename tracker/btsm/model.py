@@ -55,6 +55,14 @@ class ShapeModel:
         least = 0.3 * self.extent
         return Head(estimate.pose.apply(complex(x, y)), scale * max(height, least), scale * max(width, least), roll)
 
+    def head_at(self, shape: Array) -> Head:
+        return self.head_around(Estimate.at(self.prior, shape, BOX_MODES))
+
+    def unusualness(self, shape: Array, sigma: Array) -> Array:
+        """Each point's sigma over what it usually is in a face of this size."""
+        size = self.extent * abs(self.prior.pose_of(shape).linear)
+        return sigma / (size * (self.learned or self.profiles).errors)
+
     def doubt(self, estimate: Estimate, sigma: Array) -> float:
         """The log of the mean sigma, as a share of the face's extent."""
         return math.log(np.add.reduce(sigma) / (len(sigma) * self.extent * abs(estimate.pose.linear)))

@@ -98,4 +98,6 @@ class ProfileObserver:
         shifts = best_shifts(profiles, self.means[level], self.precisions[level])
         moved = np.full_like(shifts, np.mean(shifts**2)) if self.isotropic else shifts**2
         variances = (self.noise * np.maximum(moved, LEAST_VARIANCE)) * scale**2
-        return Observation(sight.view.apply(points + shifts * normals), variances, self.errors * scale * FACE_SIZES[level])
+        return Observation(
+            sight.view.apply(points + shifts * normals), variances, self.errors * scale * FACE_SIZES[level]
+        )

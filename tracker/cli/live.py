@@ -27,7 +27,13 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
 @click.option("--fps", type=click.FloatRange(0.001, 10_000), metavar="RATE", help="The rate to ask of a camera.")
 @options.tracking
 def live(
-    source: str, record: Path | None, no_window: bool, jsonl: bool, size: tuple[int, int] | None, fps: float | None, **tracking: Any
+    source: str,
+    record: Path | None,
+    no_window: bool,
+    jsonl: bool,
+    size: tuple[int, int] | None,
+    fps: float | None,
+    **tracking: Any,
 ) -> None:
     """Track faces live, in a window.
 

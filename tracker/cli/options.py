@@ -31,7 +31,9 @@ def output_folder(default: str) -> Decorator:
 overwrite = click.option("--overwrite", is_flag=True, help="Replace results that exist.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of every random choice.")
 head_model = click.option("--head-model", type=PATH, metavar="FILE", help="A model from `train heads`.")
-models = together(click.option("--shape-model", type=PATH, metavar="FILE", help="A model from `train shape`."), head_model)
+models = together(
+    click.option("--shape-model", type=PATH, metavar="FILE", help="A model from `train shape`."), head_model
+)
 method = together(
     click.option(
         "--observer",

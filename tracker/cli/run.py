@@ -14,7 +14,9 @@ from tracker.cli import options, terminal
 @options.output_folder("out")
 @click.option("--no-video", is_flag=True, help="Skip the overlay.")
 @click.option("--smooth", is_flag=True, help="Steady the landmarks further by using later frames too.")
-@click.option("--fps", type=click.FloatRange(0.001, 10_000), metavar="RATE", help="The rate of a folder of frames.  [default: 25]")
+@click.option(
+    "--fps", type=click.FloatRange(0.001, 10_000), metavar="RATE", help="The rate of a folder of frames.  [default: 25]"
+)
 @options.overwrite
 @click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="Work on N files at once.")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on a Dask cluster that sees the same files.")

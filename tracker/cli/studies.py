@@ -11,7 +11,9 @@ from tracker.cli import options, terminal
 @click.command()
 @click.argument("videos", nargs=-1, type=options.PATH)
 @options.output_folder("out/stability")
-@click.option("--landmarks", type=options.PATH, multiple=True, metavar="FILE", help="Score an OpenFace-style CSV instead.")
+@click.option(
+    "--landmarks", type=options.PATH, multiple=True, metavar="FILE", help="Score an OpenFace-style CSV instead."
+)
 @click.option(
     "--truth",
     type=options.PATH,

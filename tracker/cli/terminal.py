@@ -48,7 +48,10 @@ def counted(number: int, noun: str) -> str:
 def describe(name: str, summary: "Summary", stages: bool = True) -> str:
     rate = f" at {summary.frames / summary.seconds:.0f} fps" if summary.frames > 1 else ""
     dropped = f", {summary.dropped} dropped" if "latency_ms" in summary.histograms else ""
-    lines = [f"{name}: {counted(summary.frames, 'frame')}{rate}{dropped}; landmarks on {summary.fitted}; {counted(summary.people, 'id')}"]
+    lines = [
+        f"{name}: {counted(summary.frames, 'frame')}{rate}{dropped}; "
+        f"landmarks on {summary.fitted}; {counted(summary.people, 'id')}"
+    ]
     if stages and summary.frames > 1:
         lines.append(f"  {'ms a frame':<12}{'median':>9}{'99th':>9}")
         for stage in summary.histograms:

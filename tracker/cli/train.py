@@ -55,7 +55,9 @@ def train() -> None:
 )
 @options.head_model
 @common
-def shape(source: Path, output: Path, observer: str, head_model: Path | None, overwrite: bool, seed: int, effort: float) -> None:
+def shape(
+    source: Path, output: Path, observer: str, head_model: Path | None, overwrite: bool, seed: int, effort: float
+) -> None:
     """Learn landmarks, in any mark-up.
 
     SOURCE is a folder of photos with iBUG .pts files, dlib's XML, or a data folder that has landmarks/train.
@@ -68,14 +70,18 @@ def shape(source: Path, output: Path, observer: str, head_model: Path | None, ov
         _require_torch("give --observer profile")
     terminal.refuse_existing([output], overwrite)
     faces = source / "landmarks" / "train" if (source / "landmarks" / "train").is_dir() else source
-    trained = train_shape(faces, load_model(HeadModel, head_model), observer == "learned", seed, effort, terminal.progress)
+    trained = train_shape(
+        faces, load_model(HeadModel, head_model), observer == "learned", seed, effort, terminal.progress
+    )
     _save(output, *trained, source, seed=seed, effort=effort)
 
 
 @train.command()
 @click.argument("folder", type=EXISTING_FOLDER)
 @click.option("-o", "--output", type=FILE, default="heads.npz", help="The model file to write.")
-@click.option("--backgrounds", type=EXISTING_FOLDER, help="Without labels: photos with no head, to judge parts against.")
+@click.option(
+    "--backgrounds", type=EXISTING_FOLDER, help="Without labels: photos with no head, to judge parts against."
+)
 @click.option(
     "--face-share",
     type=click.FloatRange(0.1, 1),
@@ -85,7 +91,14 @@ def shape(source: Path, output: Path, observer: str, head_model: Path | None, ov
 @click.option("--parts", type=click.IntRange(2, 5), default=3, help="Without labels: the number of parts.")
 @common
 def heads(
-    folder: Path, output: Path, backgrounds: Path | None, face_share: float, parts: int, overwrite: bool, seed: int, effort: float
+    folder: Path,
+    output: Path,
+    backgrounds: Path | None,
+    face_share: float,
+    parts: int,
+    overwrite: bool,
+    seed: int,
+    effort: float,
 ) -> None:
     """Learn to find heads.
 

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+float32: Any = np.float32  # in a kernel it mixes freely with Python's floats, which NumPy's types do not allow
 
 # Reordering lets sums vectorise; infinities and NaN keep their meaning.
 OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}

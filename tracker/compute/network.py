@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compute.jit import helper, kernel
+from tracker.compute.jit import float32, helper, kernel
 from tracker.compute.simd import LANES, PIXELS, WIDEST, tile_1, tile_2, tile_3, tile_4
 from tracker.geometry import Array
 
@@ -80,7 +80,7 @@ def _dense(source: Array, weights: Array, out: Array, floor: float) -> None:
 def _apply(net: Network, index: int, maps: Array) -> Array:
     layer = net.layout[index]
     size, stride, padding, inputs, outputs, offset = layer[0], layer[1], layer[2], layer[3], layer[4], layer[6]
-    floor = np.float32(0 if layer[5] else -np.inf)
+    floor = float32(0 if layer[5] else -np.inf)
     if padding:
         maps = _padded(maps, padding)
     if maps.shape[2] != inputs or min(maps.shape[0], maps.shape[1]) < size:

@@ -5,10 +5,11 @@ import math
 import cv2
 import numpy as np
 
-from tracker.compute.jit import helper, kernel
+from tracker.compute.jit import float32, helper, kernel
+from tracker.compute.simd import bilinear, prefetch
 from tracker.geometry import Array, Similarity
 
-OVERSAMPLING = 1.0
+DEEPEST = 2.0  # rows that a sample of a search's view averages over
 
 
 def as_pixels(image: Array) -> Array:
@@ -16,6 +17,11 @@ def as_pixels(image: Array) -> Array:
     pixels = np.ascontiguousarray(image).reshape(image.shape[0], image.shape[1], -1)
     pixels.flags.writeable = False
     return pixels
+
+
+def size_of(image: Array) -> tuple[int, int]:
+    """Width and height."""
+    return image.shape[1], image.shape[0]
 
 
 @helper
@@ -33,7 +39,7 @@ def _taps(first: float, step: float, width: float, count: int, limit: int) -> tu
     the image. Rounded or point samples would add jitter of their own.
     """
     starts, lengths = np.zeros(count, np.int64), np.zeros(count, np.int64)
-    weights = np.zeros((count, int(width) + 4), np.float32)
+    weights = np.zeros((count, int(width) + 8), np.float32)
     for i in range(count):
         centre = min(max(first + i * step, -width - 1), limit + width)
         low, high = math.floor(centre - width / 2), math.ceil(centre + width / 2)
@@ -47,59 +53,78 @@ def _taps(first: float, step: float, width: float, count: int, limit: int) -> tu
 
 
 @helper
-def _blend(lines: Array, first: int, length: int, weights: Array, left: int, out: Array) -> None:
-    """A weighted sum of consecutive lines, from column `left` on."""
-    line, weight = lines[first, left:], weights[0]
+def _blend(lines: Array, first: int, length: int, weights: Array, left: int | np.int64, out: Array) -> None:
+    """A weighted sum of consecutive lines, from column `left` on. Four at a time, to store less often."""
+    last = first + length - 1
     for i in range(out.size):
-        out[i] = weight * np.float32(line[i])
-    for tap in range(1, length):
-        line, weight = lines[first + tap, left:], weights[tap]
+        out[i] = 0
+    for tap in range(0, length, 4):
+        a, b = lines[first + tap, left:], lines[min(first + tap + 1, last), left:]
+        c, d = lines[min(first + tap + 2, last), left:], lines[min(first + tap + 3, last), left:]
+        p, q, r, s = weights[tap], weights[tap + 1], weights[tap + 2], weights[tap + 3]
         for i in range(out.size):
-            out[i] += weight * np.float32(line[i])
+            out[i] += p * float32(a[i]) + q * float32(b[i]) + r * float32(c[i]) + s * float32(d[i])
 
 
 @kernel
-def resample(pixels: Array, first: complex, step: float, width: float, rows: int, columns: int) -> Array:
-    """Grey float32 samples `step` apart from the point `first`, indexed [column, row].
-
-    Both passes run along memory, so that they vectorise; that is why the result is transposed.
-    """
+def _grey_rows(pixels: Array, first: float, step: float, width: float, count: int, left: int, span: int) -> Array:
+    """`count` grey rows, `step` apart, over `span` columns from `left`."""
     height, _, channels = pixels.shape
-    tops, depths, down = _taps(first.imag, step, width, rows, height)
-    lefts, spans, across = _taps(first.real, step, width, columns, pixels.shape[1])
-    left, span = lefts[0], lefts[-1] + spans[-1] - lefts[0]
+    tops, depths, weights = _taps(first, step, width, count, height)
     lines, line = pixels.reshape(height, -1), np.empty(span * channels, np.float32)
-    grey, turned = np.empty(span, np.float32), np.empty((span, rows), np.float32)
-    blue, green, red = np.float32(0.114), np.float32(0.587), np.float32(0.299)
-    for row in range(rows):
-        _blend(lines, tops[row], depths[row], down[row], left * channels, grey if channels == 1 else line)
+    out, fetched = np.empty((count, span), np.float32), 0
+    blue, green, red = float32(0.114), float32(0.587), float32(0.299)
+    for row in range(count):
+        # A new frame is not in the cache, and the processor does not foresee the jump from row to row.
+        ahead, grey = min(row + 2, count - 1), out[row]
+        for coming in range(max(fetched, tops[ahead]), tops[ahead] + depths[ahead]):
+            for byte in range(0, line.size, 64):
+                prefetch(lines, coming * lines.shape[1] + left * channels + byte)
+        fetched = tops[ahead] + depths[ahead]
+        _blend(lines, tops[row], depths[row], weights[row], left * channels, grey if channels == 1 else line)
         if channels == 3:  # a constant stride vectorises
             for i in range(span):
                 grey[i] = blue * line[3 * i] + green * line[3 * i + 1] + red * line[3 * i + 2]
         elif channels == 4:
             for i in range(span):
                 grey[i] = blue * line[4 * i] + green * line[4 * i + 1] + red * line[4 * i + 2]
-        for i in range(span):
-            turned[i, row] = grey[i]
-    out = np.empty((columns, rows), np.float32)
-    for column in range(columns):
-        _blend(turned, lefts[column] - left, spans[column], across[column], left * 0, out[column])
     return out
 
 
+@kernel
+def _rows(lines: Array, first: float, step: float, count: int) -> Array:
+    tops, depths, weights = _taps(first, step, step, count, len(lines))
+    out = np.empty((count, lines.shape[1]), np.float32)
+    for row in range(count):
+        _blend(lines, tops[row], depths[row], weights[row], np.int64(0), out[row])
+    return out
+
+
+def _transposed(pixels: Array, first: complex, step: float, depth: float, rows: int, columns: int) -> Array:
+    """Grey float32 samples `step` apart from the point `first`, each the mean over `step` by `depth` pixels.
+
+    Both passes run along memory, so that they vectorise; that is why the result is indexed [column, row].
+    """
+    last = pixels.shape[1] - 1
+    left = min(max(math.floor(first.real - step / 2), 0), last)
+    right = min(max(math.ceil(first.real + (columns - 0.5) * step), left), last)
+    band = _grey_rows(pixels, first.imag, step, depth, rows, left, right - left + 1)
+    return _rows(cv2.transpose(band), first.real - left, step, columns)
+
+
 def upright(pixels: Array, first: complex, step: float, rows: int, columns: int) -> Array:
-    """A (rows, columns) view that is not turned, from the point `first`."""
-    return cv2.transpose(resample(pixels, first, step, step, rows, columns))
+    """A (rows, columns) view from the point `first`, for searching: a coarse one skips some of the frame's rows."""
+    return cv2.transpose(_transposed(pixels, first, step, min(step, DEEPEST), rows, columns))
 
 
 def crop(pixels: Array, view: Similarity, size: int) -> Array:
     """A square float32 view. `view` maps its pixels, counted from its centre, to the frame's."""
-    scale, middle = abs(view.linear), (size - 1) / 2
-    turn, step = view.linear / scale * OVERSAMPLING, scale / OVERSAMPLING
+    step, middle = float(abs(view.linear)), (size - 1) / 2
+    turn = view.linear / step
     # An even margin keeps the two grids in step, so an unturned crop is not blurred twice.
     side = size + 2 * math.ceil(middle * (abs(turn.real) + abs(turn.imag) - 1))
     half = (side - 1) / 2 * (1 + 1j)
-    square = resample(pixels, view.shift - step * half, step, scale, side, side)
+    square = _transposed(pixels, view.shift - step * half, step, step, side, side)
     corner = half - turn * middle * (1 + 1j)
     matrix = np.array([[turn.imag, turn.real, corner.imag], [turn.real, -turn.imag, corner.real]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -110,18 +135,32 @@ def crop(pixels: Array, view: Similarity, size: int) -> Array:
 def standardise(patch: Array) -> Array:
     """A net's (size, size, 1) input: brightness and contrast are judged in the middle, where the face is."""
     size = len(patch)
-    margin, total, squares = size // 4, np.float32(0), np.float32(0)
+    margin, total, squares = size // 4, float32(0), float32(0)
     for row in range(margin, size - margin):
         line = patch[row, margin : size - margin]
         for i in range(line.size):
             total += line[i]
             squares += line[i] * line[i]
     count = (size - 2 * margin) ** 2
-    mean = np.float32(total / count)
-    gain = np.float32(1 / math.sqrt(max(squares / count - mean * mean, 0) + 9))
+    mean = float32(total / count)
+    gain = float32(1 / math.sqrt(max(squares / count - mean * mean, 0) + 9))
     out = np.empty((size, size, 1), np.float32)
     source, target = patch.reshape(-1), out.reshape(-1)
     for i in range(source.size):
         value = (source[i] - mean) * gain
-        target[i] = value / (np.float32(1) + np.float32(0.15) * abs(value))  # a window behind a dark face saturates
+        target[i] = value / (float32(1) + float32(0.15) * abs(value))  # a window behind a dark face saturates
     return out
+
+
+@helper
+def cut_window(image: Array, size: int, corner: complex, side: int, out: Array) -> None:
+    """Interpolate the square whose first pixel is at `corner` from a flat square image, moving it inside if need be.
+
+    `side` is a multiple of 4.
+    """
+    last = size - side - 0.001
+    x, y = min(last, max(0.0, corner.real)), min(last, max(0.0, corner.imag))
+    right, down, first = float32(x - int(x)), float32(y - int(y)), int(y) * size + int(x)
+    for row in range(side):
+        for column in range(0, side, 4):
+            bilinear(4, image, out, (first + row * size + column, 1, size, row * side + column), right, down)

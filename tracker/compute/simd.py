@@ -1,4 +1,4 @@
-"""The inner loop of a convolution, with its sums held in vector registers.
+"""What numba has no words for: short loops held in vector registers, and prefetching.
 
 numba's own vectoriser keeps the sums in memory, which is several times slower. The vectors here are
 LLVM's portable ones, so the same code compiles for AVX-512, AVX2 and NEON.
@@ -18,6 +18,16 @@ PIXELS = 6  # output pixels in a tile
 WIDEST = 4 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 1
 
 
+def _spread(builder: Any, vector: Any, value: Any) -> Any:
+    lane = ir.IntType(32)
+    first = builder.insert_element(vector(ir.Undefined), value, lane(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(lane, vector.count)([0] * vector.count))
+
+
+def _data(context: Any, builder: Any, signature: Any, arguments: Any, index: int) -> Any:
+    return context.make_array(signature.args[index])(context, builder, arguments[index]).data
+
+
 def _tile(vectors: int) -> Any:
     """Make the routine for PIXELS pixels by `vectors` * LANES channels. It checks no bounds.
 
@@ -27,23 +37,19 @@ def _tile(vectors: int) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        source, starts, weights, out = (
-            context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in range(4)
-        )
+        source, starts, weights, out = (_data(context, builder, signature, arguments, i) for i in range(4))
         pixel, channel, origin = cgutils.unpack_tuple(builder, arguments[4])
         rows, run, pitch, channels = cgutils.unpack_tuple(builder, arguments[5])
-        vector, index, lane = ir.VectorType(ir.FloatType(), LANES), pixel.type, ir.IntType(32)
+        vector, index = ir.VectorType(ir.FloatType(), LANES), pixel.type
         multiply_add = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{LANES}f32"
         )
 
-        def spread(value: Any) -> Any:
-            first = builder.insert_element(vector(ir.Undefined), value, lane(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(lane, LANES)([0] * LANES))
-
         def row_of(table: Any, row: Any) -> list[Any]:
             first = builder.gep(table, [builder.add(builder.mul(row, channels), channel)])
-            return [builder.bitcast(builder.gep(first, [index(v * LANES)]), vector.as_pointer()) for v in range(vectors)]
+            return [
+                builder.bitcast(builder.gep(first, [index(v * LANES)]), vector.as_pointer()) for v in range(vectors)
+            ]
 
         def load_weights(row: Any) -> list[Any]:
             return [builder.load(at, align=4, typ=vector) for at in row_of(builder.gep(weights, [origin]), row)]
@@ -56,10 +62,10 @@ def _tile(vectors: int) -> Any:
             factors = load_weights(builder.add(builder.mul(row.index, run), tap.index))
             offset = builder.add(builder.mul(row.index, pitch), tap.index)
             for start, totals in zip(inputs, sums):
-                value = spread(builder.load(builder.gep(start, [offset])))
+                value = _spread(builder, vector, builder.load(builder.gep(start, [offset])))
                 for factor, total in zip(factors, totals):
                     builder.store(builder.call(multiply_add, [value, factor, builder.load(total)]), total)
-        floor = spread(arguments[6])
+        floor = _spread(builder, vector, arguments[6])
         for p, totals in zip(pixels, sums):
             for at, total in zip(row_of(out, p), totals):
                 value = builder.load(total)
@@ -73,3 +79,50 @@ def _tile(vectors: int) -> Any:
 
 
 tile_1, tile_2, tile_3, tile_4 = (_tile(vectors) for vectors in (1, 2, 3, 4))
+
+
+@intrinsic(prefer_literal=True)
+def bilinear(_: Any, count: Any, source: Any, out: Any, where: Any, right: Any, down: Any) -> Any:
+    """Interpolate `count` consecutive float32 values at once; `count` is a constant. It checks no bounds.
+
+    `where` is (flat index in `source`, distance to the next column, distance to the next row, flat index in `out`).
+    """
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        values, results = (_data(context, builder, signature, arguments, i) for i in (1, 2))
+        first, column, row, target = cgutils.unpack_tuple(builder, arguments[3])
+        vector = ir.VectorType(ir.FloatType(), count.literal_value)
+
+        def at(array: Any, index: Any) -> Any:
+            return builder.bitcast(builder.gep(array, [index]), vector.as_pointer())
+
+        def between(a: Any, b: Any, share: Any) -> Any:
+            return builder.fadd(a, builder.fmul(_spread(builder, vector, share), builder.fsub(b, a)))
+
+        def along(start: Any) -> Any:
+            ends = (
+                builder.load(at(values, index), align=4, typ=vector) for index in (start, builder.add(start, column))
+            )
+            return between(next(ends), next(ends), arguments[4])
+
+        builder.store(between(along(first), along(builder.add(first, row)), arguments[5]), at(results, target), align=4)
+
+    return types.void(count, source, out, types.UniTuple(types.intp, 4), types.float32, types.float32), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for an element of a contiguous array, by its flat index, to be brought into the cache. It cannot fault."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = _data(context, builder, signature, arguments, 0)
+        address, number = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        reading, keep, of_data = number(0), number(3), number(1)
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, reading, keep, of_data]
+        )
+
+    return types.void(array, types.intp), generate

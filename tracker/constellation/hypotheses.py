@@ -19,8 +19,8 @@ class Evidence(NamedTuple):
 
 
 @kernel
-def _sum_hypotheses(
-    found: Candidates, mean: Array, precisions: Array, constants: Array, gate: float, learning: bool
+def sum_hypotheses(
+    found: Candidates, mean: Array, precisions: Array, constants: Array, gate: float, learning: bool | np.bool_
 ) -> tuple[Array, Array, Array]:
     scenes, parts = found.counts.shape
     size = 2 * parts + 1
@@ -76,10 +76,10 @@ def weigh(model: Constellation, found: Candidates, *, learning: bool = False, ga
     """Sum over every way of assigning candidates to parts. `moments` is filled only when `learning`."""
     if found.counts.shape[1] != len(model.mean):
         raise ValueError("the candidates are for another number of parts")
-    return Evidence(*_sum_hypotheses(found, model.mean, *model.tables, gate, learning))
+    return Evidence(*sum_hypotheses(found, model.mean, *model.tables, gate, learning))
 
 
 def chosen_positions(found: Candidates, best: Array) -> Array:
     """(S, F) positions of a hypothesis in each scene; NaN for a part that it leaves out."""
-    scenes, parts = np.indices(best.shape, sparse=True)
-    return np.where(best >= 0, found.positions[scenes, parts, best], np.nan)
+    scenes, parts = np.arange(len(best))[:, None], np.arange(best.shape[1])
+    return np.where(best >= 0, found.positions[scenes, parts, best], complex(np.nan, np.nan))

@@ -16,11 +16,6 @@ class Candidates(NamedTuple):
     counts: Array  # (S, F) int64: the places in use
     gains: Array  # (S, F, K): log p(response | part) / p(response | clutter); zero in the paper
 
-    @classmethod
-    def none(cls, parts: int) -> "Candidates":
-        """One scene in which nothing was found."""
-        return cls(np.zeros((1, parts, 1), complex), np.zeros((1, parts), np.int64), np.zeros((1, parts, 1)))
-
 
 def patterns(parts: int) -> Array:
     """Every b, as (2^F, F) booleans. Bit f of a pattern's index says whether part f was detected."""

@@ -5,13 +5,14 @@ The whole head is the constellation's first part. The others are sought around i
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from tracker.compute.jit import helper, kernel
+from tracker.compute.jit import float32, helper, kernel
 from tracker.compute.network import Network, forward
-from tracker.constellation.hypotheses import chosen_positions, weigh
+from tracker.constellation.hypotheses import GATE, sum_hypotheses
 from tracker.constellation.model import Candidates, Constellation
 from tracker.constellation.scan import CELL, Grid, Proposal
 from tracker.geometry import Array, Head
@@ -22,8 +23,9 @@ PARTS = 5  # head, the eye on the image's left, the other eye, nose, mouth
 HEAD_HEIGHT = 26.0
 HEAD_ASPECT = 0.75
 GRID = Grid(HEAD_HEIGHT, math.sqrt(2), margin=12, cost=1)
-FIRST_HEAD_CELL, FIRST_PART_CELL = 15.5, 7.5  # the patch pixel under each map's first cell
-LEAST_HEAD_SCORE, LEAST_PART_SCORE = -3.0, -3.0
+FIRST_CELL = 15.5  # the patch pixel under the first cell of the whole head's map
+FINE_CELL, WINDOW = 4, 9  # the small parts are sought in a window of finer cells around each peak of that map
+LEAST_HEAD_SCORE, LEAST_PART_SCORE = -2.3, -3.0
 REACH = 0.55  # head heights around a head's centre in which its parts are sought
 PLACES = 2  # candidates kept for each part of a head
 
@@ -61,17 +63,28 @@ def _is_peak(maps: Array, row: int, column: int, channel: int, least: float) -> 
 
 
 @helper
-def _gather_parts(maps: Array, row: int, column: int, centre: complex, height: float, found: Candidates, at: int) -> None:
-    """Keep the strongest peaks of each small part near the head at cell (row, column) of the part maps."""
+def _window(maps: Array, row: int, column: int) -> Array:
+    """The cells around one, with zeros beyond the map's edge."""
+    out = np.zeros((WINDOW, WINDOW, maps.shape[2]), np.float32)
+    top, left = row - WINDOW // 2, column - WINDOW // 2
+    for r in range(max(top, 0), min(top + WINDOW, maps.shape[0])):
+        for c in range(max(left, 0), min(left + WINDOW, maps.shape[1])):
+            for channel in range(maps.shape[2]):
+                out[r - top, c - left, channel] = maps[r, c, channel]
+    return out
+
+
+@helper
+def _gather_parts(maps: Array, centre: complex, height: float, found: Candidates, at: int) -> None:
+    """Keep the two strongest peaks of each small part. `centre` is the head's, from the middle of the window."""
     for part in range(1, PARTS):
         channel, scores = 3 * (part - 1), found.gains[at, part]
-        for r in range(max(row - 2, 0), min(row + 3, maps.shape[0])):
-            for c in range(max(column - 2, 0), min(column + 3, maps.shape[1])):
+        for r in range(WINDOW):
+            for c in range(WINDOW):
                 if not _is_peak(maps, r, c, channel, LEAST_PART_SCORE):
                     continue
-                cell = complex(c + maps[r, c, channel + 1], r + maps[r, c, channel + 2])
-                offset = (CELL * cell + FIRST_PART_CELL * (1 + 1j) - centre) / height
-                count = found.counts[at, part]
+                cell = complex(c - WINDOW // 2 + maps[r, c, channel + 1], r - WINDOW // 2 + maps[r, c, channel + 2])
+                offset, count = (FINE_CELL * cell - centre) * (1 / height), found.counts[at, part]
                 place = count if count < PLACES else int(scores[1] < scores[0])
                 if abs(offset) < REACH and (count < PLACES or maps[r, c, channel] > scores[place]):
                     found.positions[at, part, place], scores[place] = offset, maps[r, c, channel]
@@ -83,7 +96,7 @@ def net_input(patch: Array) -> Array:
     """The square root of brightness, which brings dim scenes closer to bright ones."""
     light, grey = np.empty(patch.size, np.float32), patch.reshape(-1)
     for i in range(grey.size):
-        light[i] = np.sqrt(max(grey[i], np.float32(0))) * np.float32(0.25) - np.float32(2.5)
+        light[i] = np.sqrt(max(grey[i], float32(0))) * float32(0.25) - float32(2.5)
     return light.reshape(patch.shape[0], patch.shape[1], 1)
 
 
@@ -99,11 +112,10 @@ def respond(net: PartNet, patch: Array) -> Responses:
     centres, heights, odds = np.empty(count, np.complex128), np.empty(count), np.empty((count, VIEWS))
     size = (count, PARTS, PLACES)
     found = Candidates(np.zeros(size, np.complex128), np.zeros(size[:2], np.int64), np.zeros(size))
-    parts = forward(net.parts, trunk) if count else heads
     for at in range(count):
         row, column = divmod(peaks[at], heads.shape[1])
         out = heads[row, column]
-        centres[at] = CELL * complex(column + out[1], row + out[2]) + FIRST_HEAD_CELL * (1 + 1j)
+        centres[at] = CELL * complex(column + out[1], row + out[2]) + FIRST_CELL * (1 + 1j)
         heights[at] = HEAD_HEIGHT * math.exp(min(max(out[3], -0.5), 0.5))
         total = 0.0
         for view in range(VIEWS):
@@ -111,8 +123,59 @@ def respond(net: PartNet, patch: Array) -> Responses:
         for view in range(VIEWS):
             odds[at, view] = out[4 + view] - math.log(total)
         found.counts[at, 0], found.gains[at, 0, 0] = 1, out[0]
-        _gather_parts(parts, row + 1, column + 1, centres[at], heights[at], found, at)
+        parts = forward(net.parts, _window(trunk, 2 * row + 3, 2 * column + 3))
+        _gather_parts(parts, CELL * complex(out[1], out[2]), heights[at], found, at)
     return Responses(centres, heights, odds, found)
+
+
+class Tables(NamedTuple):
+    """A detector's models as the kernel takes them; the first three have a row for each view."""
+
+    means: Array
+    precisions: Array
+    constants: Array
+    appearance: Array
+    weights: Array
+
+
+class Explanation(NamedTuple):
+    log_ratios: Array  # (S,), over all views
+    views: Array  # (S,): the likeliest
+    parts: Array  # (S, PARTS): its best hypothesis in head units; NaN for a missing part
+    offsets: Array  # (S, PARTS): of those parts from their usual places; 0 for a missing part
+
+
+@kernel
+def _explain(responses: Responses, tables: Tables) -> Explanation:
+    raw, count = responses.found, len(responses.centres)
+    found = Candidates(raw.positions, raw.counts, np.empty_like(raw.gains))
+    for at, part, place in np.ndindex(raw.gains.shape):
+        found.gains[at, part, place] = (
+            tables.appearance[0, part, 0] * raw.gains[at, part, place] + tables.appearance[1, part, 0]
+        )
+    size, highest = (count, PARTS), np.zeros(count)
+    out = Explanation(
+        np.zeros(count), np.zeros(count, np.int64), np.zeros(size, np.complex128), np.zeros(size, np.complex128)
+    )
+    for view in range(VIEWS):
+        mean = tables.means[view]
+        log_ratios, best, _ = sum_hypotheses(
+            found, mean, tables.precisions[view], tables.constants[view], GATE, np.bool_(False)
+        )
+        for at in range(count):
+            ratio = math.exp(log_ratios[at] + responses.view_odds[at, view])
+            out.log_ratios[at] += ratio
+            if ratio >= highest[at]:
+                highest[at], out.views[at] = ratio, view
+                for part in range(PARTS):
+                    place = found.positions[at, part, max(best[at, part], 0)]
+                    out.parts[at, part] = place if best[at, part] >= 0 else complex(np.nan, np.nan)
+                    out.offsets[at, part] = place - mean[part] + mean[0] if best[at, part] >= 0 else 0j
+    for at in range(count):
+        # The parts see the same pixels as the whole head, so their evidence cannot simply be added to its own.
+        evidence = tables.weights[0] * raw.gains[at, 0, 0] + tables.weights[1] * math.log(out.log_ratios[at])
+        out.log_ratios[at] = evidence + tables.weights[2]
+    return out
 
 
 @dataclass(frozen=True)
@@ -131,32 +194,23 @@ class PartDetector:
         if tables != (VIEWS, (2, PARTS, 1), (VIEWS, 2 * PARTS, 4), (3,)):
             raise ValueError("the detector's views do not match its parts")
 
-    def explain(self, responses: Responses) -> tuple[Array, Array, Array]:
-        """Each scene's log ratio over all views, its likeliest view, and that view's parts in head units."""
-        found = responses.found._replace(gains=self.appearance[0] * responses.found.gains + self.appearance[1])
-        evidence = [weigh(view, found) for view in self.constellations]
-        ratios = np.array([each.log_ratio for each in evidence]) + responses.view_odds.T
-        view = ratios.argmax(0)
-        best = np.array([each.best for each in evidence])[view, np.arange(len(view))]
-        # The parts see the same pixels as the whole head, so their evidence cannot simply be added to its own.
-        whole, small, offset = self.weights
-        total = whole * responses.found.gains[:, 0, 0] + small * np.logaddexp.reduce(ratios) + offset
-        return total, view, chosen_positions(found, best)
+    @cached_property
+    def _tables(self) -> Tables:
+        means, precisions, constants = map(np.array, zip(*((each.mean, *each.tables) for each in self.constellations)))
+        return Tables(means, precisions, constants, self.appearance, self.weights)
 
-    def offsets(self, view: int, parts: Array) -> Array:
-        """How far the detected parts lie from their usual places, as 2 PARTS numbers."""
-        mean = self.constellations[view].mean
-        return np.where(np.isnan(parts), 0, parts - mean + mean[0]).view(float)
+    def explain(self, responses: Responses) -> Explanation:
+        """Weigh each scene under every view's constellation."""
+        return _explain(responses, self._tables)
 
     def propose(self, patch: Array) -> list[Proposal]:
-        responses = respond(self.net, patch)
-        if not len(responses.centres):
-            return []
-        proposals = []
-        for centre, height, ratio, view, parts in zip(responses.centres, responses.heights, *self.explain(responses)):
+        responses, proposals = respond(self.net, patch), []
+        ratios, views, parts, offsets = self.explain(responses)
+        for at, ratio in enumerate(ratios.tolist()):
             if ratio > self.least_ratio:
-                x, y, growth, roll = (self.offsets(view, parts) @ self.placement[view]).tolist()
-                size = float(height) * math.exp(growth)
-                head = Head(complex(centre + height * complex(x, y)), size, HEAD_ASPECT * size, roll, VIEW_YAWS[view])
-                proposals.append(Proposal(head, float(ratio), centre + height * parts))
+                centre, height = complex(responses.centres[at]), float(responses.heights[at])
+                x, y, growth, roll = (offsets[at].view(float) @ self.placement[views[at]]).tolist()
+                size, yaw = height * math.exp(growth), float(VIEW_YAWS[views[at]])
+                head = Head(centre + height * complex(x, y), size, HEAD_ASPECT * size, roll, yaw)
+                proposals.append(Proposal(head, ratio, centre + height * parts[at]))
         return proposals

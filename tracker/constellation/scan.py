@@ -1,6 +1,7 @@
 """The scale pyramid, cut into tiles so that a scan can be spread over frames."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 from tracker.compute.resample import upright
@@ -55,7 +56,7 @@ def _spans(pixels: float, most: int) -> list[tuple[int, int]]:
     cells = math.ceil(pixels / CELL)
     runs = math.ceil(cells / most)
     edges = [CELL * round(cells * run / runs) for run in range(runs + 1)]
-    return [(start, end - start) for start, end in zip(edges, edges[1:])]
+    return [(start, end - start) for start, end in pairwise(edges)]
 
 
 def plan_tiles(grid: Grid, width: int, height: int, min_face: float, most_cells: int = 32) -> list[Tile]:
@@ -70,8 +71,8 @@ def plan_tiles(grid: Grid, width: int, height: int, min_face: float, most_cells:
             for left, columns in across:
                 first = spare / 2 + step * complex(left - grid.margin, top - grid.margin)
                 size = rows + 2 * grid.margin, columns + 2 * grid.margin
-                read = min(size[0] * step, height) * min(size[1] * step, width)
-                tiles.append(Tile(first, step, *size, shortest, grid.cost * size[0] * size[1] + read / 60 + 2000))
+                read = min(size[0] * min(step, 4), height) * min(size[1] * step, width)
+                tiles.append(Tile(first, step, *size, shortest, grid.cost * size[0] * size[1] + read / 20 + 2000))
     return tiles[::-1]
 
 

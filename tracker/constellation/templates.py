@@ -67,16 +67,17 @@ class TemplateDetector:
 
     grid: ClassVar[Grid] = Grid(HEAD_HEIGHT, 2**0.25, margin=32, cost=5)
 
-    @property
-    def constellations(self) -> list[Constellation]:
-        return [view.constellation for view in self.views]
-
     def propose(self, patch: Array) -> list[Proposal]:
-        rows, columns = (np.arange(self.grid.margin, size - self.grid.margin + WINDOW / 4, WINDOW / 2) for size in patch.shape)
+        rows, columns = (
+            np.arange(self.grid.margin, size - self.grid.margin + WINDOW / 4, WINDOW / 2) for size in patch.shape
+        )
         windows, proposals = (columns + 1j * rows[:, None]).ravel(), []
         for view in self.views:
             peaks = [correlation_peaks(patch, pattern, PLACES * len(windows)) for pattern in view.patterns]
-            scenes = [[each[abs(each + to - window) < WINDOW / 2] for each, to in zip(peaks, view.centres)] for window in windows]
+            scenes = [
+                [each[abs(each + to - window) < WINDOW / 2] for each, to in zip(peaks, view.centres)]
+                for window in windows
+            ]
             for ratio, parts, centre in zip(*view.locate(as_candidates(scenes))):
                 if ratio > self.threshold and not np.isnan(centre):
                     head = Head(complex(centre), HEAD_HEIGHT, 0.75 * HEAD_HEIGHT)

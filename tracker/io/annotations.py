@@ -45,7 +45,7 @@ def number(text: str | None, origin: str) -> float:
 
 def read_pts(path: Path) -> Array:
     """The points of an iBUG file, which counts pixels from 1."""
-    points, promised, state = [], None, "header"
+    points, promised, state = list[complex](), None, "header"
     for row, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
         origin = f"{path}, line {row}"
         if not line:

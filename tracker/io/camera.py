@@ -66,7 +66,12 @@ class Feed:
 
     def _open(self, patience: float) -> cv2.VideoCapture:
         if not self.is_camera:
-            limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1000 * patience), cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(1000 * PATIENCE)]
+            limits = [
+                cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
+                int(1000 * patience),
+                cv2.CAP_PROP_READ_TIMEOUT_MSEC,
+                int(1000 * PATIENCE),
+            ]
             return cv2.VideoCapture(self._source, cv2.CAP_FFMPEG, limits)
         capture = cv2.VideoCapture(int(self._source) if self._source.isdecimal() else self._source)
         capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # raw formats are often limited to 10 fps

@@ -88,13 +88,22 @@ class Encoder:
 
 @contextmanager
 def open_encoder(
-    path: Path, rate: Fraction, time_base: Fraction, sound: Clip | None = None, quality: int = 22, preset: str = "ultrafast"
+    path: Path,
+    rate: Fraction,
+    time_base: Fraction,
+    sound: Clip | None = None,
+    quality: int = 22,
+    preset: str = "ultrafast",
 ) -> Iterator[Encoder]:
     """An mp4 at `path`, whatever its suffix. `sound` must have given its first frame, which sets its clock."""
     with ExitStack() as stack:
         output = stack.enter_context(av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"}))
         encoder = Encoder(output, rate, time_base, quality, preset)
-        if sound and sound.has_audio and (source := stack.enter_context(open_file(sound.path))).streams.audio[0].codec_context:
+        if (
+            sound
+            and sound.has_audio
+            and (source := stack.enter_context(open_file(sound.path))).streams.audio[0].codec_context
+        ):
             encoder.sound = Soundtrack(source, output, sound.start)
         yield encoder
         output.mux(encoder.stream.encode(None))

@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import cv2
 import imageio.v3 as iio
@@ -33,17 +34,26 @@ def list_images(folder: Path, nested: bool = False) -> list[Path]:
 def read_image(path: Path) -> Array:
     """A photo as upright 8-bit BGR."""
     try:
-        with path.open("rb") as stream, warnings.catch_warnings(action="ignore"), iio.imopen(stream, "r", plugin="pillow") as file:
+        with (
+            path.open("rb") as stream,
+            warnings.catch_warnings(action="ignore"),
+            iio.imopen(stream, "r", plugin="pillow") as file,
+        ):
             header = file.properties(index=0)
             check_size(path, header.shape[1], header.shape[0])
             deep = header.dtype.itemsize > 1  # Pillow would clip 16-bit grey rather than scale it
-            image = file.read(index=0, rotate=True, mode=None if deep else "RGB")
+            options: dict[str, Any] = {"rotate": True, "mode": None if deep else "RGB"}
+            image = file.read(index=0, **options)
     except (OSError, ValueError, SyntaxError) as error:
         cause = getattr(error, "strerror", None) or f"not a readable photo of at most {LARGEST_SIDE} pixels a side"
         raise VideoError(f"{path}: {cause}") from error
     if deep and image.dtype.kind == "f":
         raise VideoError(f"{path}: floating-point pixels have no fixed range; save it with 8 or 16 bits")
-    return cv2.cvtColor((image >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR) if deep else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    return (
+        cv2.cvtColor((image >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+        if deep
+        else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    )
 
 
 def read_grey(path: Path) -> Array:

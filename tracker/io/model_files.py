@@ -33,7 +33,11 @@ def bundled(kind: type) -> Path:
 
 def _fields(kind: type) -> dict[str, Any]:
     hints = typing.get_type_hints(kind)
-    return {field.name: hints[field.name] for field in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else hints
+    return (
+        {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+        if dataclasses.is_dataclass(kind)
+        else hints
+    )
 
 
 def _is_record(kind: Any) -> bool:
@@ -65,7 +69,9 @@ def _rebuild(kind: Any, key: str, arrays: Mapping[str, Array]) -> Any:
         record = kind(**{name: _rebuild(hint, f"{key}/{name}", arrays) for name, hint in _fields(kind).items()})
         return record.checked() if hasattr(record, "checked") else record
     if typing.get_origin(kind) is tuple:
-        return tuple(_rebuild(typing.get_args(kind)[0], f"{key}/{i}", arrays) for i in range(int(arrays[f"{key}/count"])))
+        return tuple(
+            _rebuild(typing.get_args(kind)[0], f"{key}/{i}", arrays) for i in range(int(arrays[f"{key}/count"]))
+        )
     values = arrays[key]
     if not np.isfinite(values).all():
         raise ValueError(f"{key} is not finite")
@@ -84,7 +90,7 @@ def load_model(kind: type[Model], path: Path | None = None) -> Model:
     path = path or bundled(kind)
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > LARGEST_BYTES:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > LARGEST_BYTES:
                 raise ModelError(f"{path}: over the limit of {LARGEST_BYTES // 10**6} MB for a model")
             header = json.loads(str(arrays["header"]))
             if header["format"] > FORMAT:

@@ -68,7 +68,12 @@ class TimingTable:
 def json_line(number: int, result: Result, latency_ms: float, dropped: int) -> str:
     faces = [
         face._asdict()
-        | {name: None if values is None else values.round(2).tolist() for name, values in (("landmarks", face.landmarks), ("sigma", face.sigma))}
+        | {
+            name: None if values is None else values.round(2).tolist()
+            for name, values in (("landmarks", face.landmarks), ("sigma", face.sigma))
+        }
         for face in result.faces
     ]
-    return json.dumps({"frame": number, "timestamp": result.timestamp, "latency_ms": latency_ms, "dropped": dropped, "faces": faces})
+    return json.dumps(
+        {"frame": number, "timestamp": result.timestamp, "latency_ms": latency_ms, "dropped": dropped, "faces": faces}
+    )

@@ -68,13 +68,19 @@ class Photos(Clip):
                 raise VideoError(f"{file}: not the size of the folder's first frame; name separate photos one by one")
             yield image, float(index / self.rate)
         if damaged:
-            raise TruncatedVideoError(f"{damaged[0]}; {len(damaged)} of {self.count} frames are lost") if size else damaged[0]
+            raise (
+                TruncatedVideoError(f"{damaged[0]}; {len(damaged)} of {self.count} frames are lost")
+                if size
+                else damaged[0]
+            )
 
 
 class Video(Clip):
     def __init__(self, path: Path, container: Any) -> None:
         self.path, self.container = path, container
-        streams = [each for each in container.streams.video if av.stream.Disposition.attached_pic not in each.disposition]
+        streams = [
+            each for each in container.streams.video if av.stream.Disposition.attached_pic not in each.disposition
+        ]
         if not streams or streams[0].codec_context is None or streams[0].codec_context.name in TEXT_CODECS:
             raise VideoError(f"{path}: it holds no video that can be decoded")
         self.stream = streams[0]
@@ -94,7 +100,7 @@ class Video(Clip):
                     self._reached = max(self._reached, float((stamp + (packet.duration or 0)) * packet.time_base))
                 if packet.stream.index == self.stream.index and packet.size:
                     self._damaged |= packet.is_corrupt
-                    yield from self._decode(packet)
+                    yield from () if packet.is_corrupt else self._decode(packet)  # it would take its neighbours too
         except av.FFmpegError:
             self._damaged = True
         yield from self._decode(None)
@@ -134,7 +140,9 @@ class Video(Clip):
         if not count:
             raise VideoError(f"{self.path}: no frame of it can be decoded")
         if self._promised() - self._reached > 0.05 + 2 * max(step, last / count):
-            raise TruncatedVideoError(f"{self.path}: cut short after {count} frames, at {last:.2f} of {self._promised():.2f} s")
+            raise TruncatedVideoError(
+                f"{self.path}: cut short after {count} frames, at {last:.2f} of {self._promised():.2f} s"
+            )
         if self._damaged:
             raise TruncatedVideoError(f"{self.path}: damaged or cut short; {count} frames could be read")
 

@@ -20,15 +20,17 @@ from tracker.jobs.offline import Job, Outcome, Recipe, run_job
 from tracker.jobs.recording import Outputs
 
 VIDEO_SUFFIXES = {
-    f".{suffix}"
-    for suffix in "264 3gp asf avi dv flv gif h264 m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv y4m".split()
+    *(".264", ".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".h264", ".m2ts", ".m4v", ".mkv", ".mov"),
+    *(".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
 }
 
 
 def _expand(source: Path) -> list[Path]:
     """A folder stands for its videos; one with none is a clip of frames."""
     files = [file for file in source.glob("*") if not file.name.startswith(".")] if source.is_dir() else []
-    videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES and not file.name.endswith(".overlay.mp4")]
+    videos = [
+        file for file in files if file.suffix.lower() in VIDEO_SUFFIXES and not file.name.endswith(".overlay.mp4")
+    ]
     return natsorted(videos, key=str) or [source]
 
 
@@ -88,7 +90,9 @@ def on_processes(jobs: Sequence[Job], count: int) -> Iterator[Outcome]:
 
 def _absolute(job: Job) -> Job:
     """Workers elsewhere share the file system, but not the current folder."""
-    shapes, heads, overlay = (path and path.absolute() for path in (job.recipe.shape_model, job.recipe.head_model, job.outputs.overlay))
+    shapes, heads, overlay = (
+        path and path.absolute() for path in (job.recipe.shape_model, job.recipe.head_model, job.outputs.overlay)
+    )
     outputs = Outputs(job.outputs.faces.absolute(), job.outputs.timings.absolute(), overlay)
     return Job(job.source.absolute(), outputs, replace(job.recipe, shape_model=shapes, head_model=heads), job.overwrite)
 

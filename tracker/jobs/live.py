@@ -20,7 +20,9 @@ from tracker.tracking.results import Result
 
 
 class LiveLoop:
-    def __init__(self, tracker: Tracker, feed: Feed, folder: Path, windowed: bool, emit: Callable[[str], None] | None) -> None:
+    def __init__(
+        self, tracker: Tracker, feed: Feed, folder: Path, windowed: bool, emit: Callable[[str], None] | None
+    ) -> None:
         """Snapshots and recordings go to `folder`. `emit` is given a line of JSON for each frame."""
         self.tracker, self.feed, self.folder, self.emit = tracker, feed, folder, emit
         self.window, self.view = Window() if windowed else None, LiveView(tracker.shape_model, feed.is_camera)
@@ -39,7 +41,9 @@ class LiveLoop:
             self._recorders.append(self._recorder)
 
     def _picture(self, shown: tuple[Array, Result]) -> Array:
-        return self.view.picture(*shown, self.tracker.settings, self.summary.dropped, self._paused, bool(self._recorder))
+        return self.view.picture(
+            *shown, self.tracker.settings, self.summary.dropped, self._paused, bool(self._recorder)
+        )
 
     def _press(self, key: str) -> None:
         settings, configure = self.tracker.settings, self.tracker.configure

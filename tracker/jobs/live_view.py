@@ -22,7 +22,7 @@ class LiveView:
         self._jitter, self._followed = deque([0.0] * TRACE_FRAMES, TRACE_FRAMES), -1
 
     def add(self, result: Result) -> None:
-        """Jitter is shown as the points' acceleration, in % of the face's height, which steady motion leaves at zero."""
+        """Jitter is the points' acceleration, in % of the face's height; steady motion leaves it at zero."""
         self._times.append(result.timestamp)
         face = next((face for face in result.faces if face.landmarks is not None), None)
         if face is None or face.id != self._followed:
@@ -34,7 +34,9 @@ class LiveView:
                 change = self._shapes[0] - 2 * self._shapes[1] + self._shapes[2]
                 self._jitter.append(100 * np.sqrt(2 * np.mean(change**2)) / face.box[3])
 
-    def picture(self, image: Array, result: Result, settings: Settings, dropped: int, paused: bool, recording: bool) -> Array:
+    def picture(
+        self, image: Array, result: Result, settings: Settings, dropped: int, paused: bool, recording: bool
+    ) -> Array:
         picture = cv2.flip(image, 1) if self.mirror else image.copy()
         self.painter.draw(picture, result, self.mirror)
         if (scale := NARROWEST / picture.shape[1]) > 1:
@@ -56,5 +58,7 @@ class LiveView:
             *(f"#{f.id} yaw {f.yaw:+.0f} pitch {f.pitch:+.0f} roll {f.roll:+.0f}" for f in result.faces[:3]),
         ]
         for row, line in enumerate(lines, 1):
-            write(picture, line, 4, 38 * row * text_scale(picture), AXES[0] if "RECORDING" in line else WHITE, backed=True)
+            write(
+                picture, line, 4, 38 * row * text_scale(picture), AXES[0] if "RECORDING" in line else WHITE, backed=True
+            )
         return picture

@@ -19,7 +19,6 @@ from tracker.jobs.summary import Summary
 from tracker.progress import Progress, Sized, silent
 from tracker.tracking.results import Result
 from tracker.tracking.settings import Settings
-from tracker.tracking.smoothing import smoothed
 
 
 @dataclass(frozen=True)
@@ -63,23 +62,25 @@ def _surviving(clip: Clip, damage: list[str]) -> Iterator[Frame]:
 def _tracked(frames: Iterable[Frame], tracker: Tracker, job: Job) -> Iterator[tuple[Frame, Result]]:
     if is_image(job.source) and job.source.is_file():
         return ((frame, tracker.photo(frame.image)) for frame in frames)
-    pairs = ((frame, tracker.update(frame.image, frame.time)) for frame in frames)
-    return smoothed(pairs) if job.recipe.smooth else pairs
+    return tracker.follow(frames, job.recipe.smooth)
 
 
 def _track(job: Job, receipt: Receipt, progress: Progress) -> Outcome:
     tracker, summary, damage = job.recipe.tracker(), Summary(), list[str]()
     with ExitStack() as stack:
         clip = stack.enter_context(open_clip(job.source, job.recipe.fps))
-        pairs = _tracked(stack.enter_context(prefetched(_surviving(clip, damage))), tracker, job)
+        frames = stack.enter_context(prefetched(_surviving(clip, damage)))
+        tracker.warm_up()
+        began, pairs = perf_counter(), _tracked(frames, tracker, job)
         if job.outputs.overlay:
             pairs = stack.enter_context(prefetched(pairs))
-        first = next(pairs)  # before any file is made; it also loads the compiled code, which is no frame's cost
-        began = perf_counter()
+        first = next(pairs)  # before any file is made
         receipt.clear_leftovers()
         sign = lambda: receipt.sign(damage[0] if damage else None)  # noqa: E731
         with open_recording(job.outputs, tracker.shape_model, clip, sign) as recording:
-            for number, (frame, result) in enumerate(progress(Sized(chain([first], pairs), clip.count), job.source.name), 1):
+            for number, (frame, result) in enumerate(
+                progress(Sized(chain([first], pairs), clip.count), job.source.name), 1
+            ):
                 summary.add(result, recording.add(number, frame.image, result, frame.decode_ms))
     summary.seconds = perf_counter() - began
     return Outcome(job, summary, damage[0] if damage else None)

@@ -53,7 +53,9 @@ class Receipt:
             return True
         if existing and (self.outputs.faces in existing or not ours):
             why = "only some of its results" if ours else "results of another input or other settings"
-            raise OutputError(f"{source}: {existing[0]} exists, with {why}; give --overwrite, or another folder with -o")
+            raise OutputError(
+                f"{source}: {existing[0]} exists, with {why}; give --overwrite, or another folder with -o"
+            )
         return False
 
     def clear_leftovers(self) -> None:
@@ -64,7 +66,10 @@ class Receipt:
     def sign(self, damage: str | None) -> None:
         """Call when the new files are whole. Old ones go first, so that the receipt never vouches for them."""
         name, folder = self.outputs.faces.stem, self.outputs.faces.parent
-        for path in {*self.outputs.paths, *(folder / f"{name}.overlay{suffix}" for suffix in self.stored.get("overlay", []))}:
+        for path in {
+            *self.outputs.paths,
+            *(folder / f"{name}.overlay{suffix}" for suffix in self.stored.get("overlay", [])),
+        }:
             path.unlink(missing_ok=True)
         overlay = [self.outputs.overlay.suffix] if self.outputs.overlay else []
         with staged(self.path) as partial:

@@ -70,7 +70,9 @@ def open_recording(
         faces, timings, *overlay = (names.enter_context(staged(path)) for path in outputs.paths)
         try:
             with ExitStack() as files:
-                first, second = (files.enter_context(path.open("w", encoding="ascii", newline="")) for path in (faces, timings))
+                first, second = (
+                    files.enter_context(path.open("w", encoding="ascii", newline="")) for path in (faces, timings)
+                )
                 encode: Callable[[Array, float], object] | None = None
                 if outputs.overlay and outputs.overlay.suffix == ".png":
                     encode = lambda image, _: overlay[0].write_bytes(cv2.imencode(".png", image)[1])  # noqa: E731

@@ -5,24 +5,44 @@ import math
 import cv2
 import numpy as np
 
-from tracker.compute.jit import kernel
+from tracker.compute.jit import float32, kernel
 from tracker.compute.resample import crop
 from tracker.geometry import Array, Head, Similarity
+from tracker.tracking.verifier import Verifier
 
-LOOKS_SIDE, LOOKS_SPAN = 28, 1.15  # pixels, and head heights
 TEMPLATE_SIDE, TEMPLATE_REACH = 20, 8
-THUMBNAIL = 14
+THUMBNAIL = (18, 24)  # rows, columns
+COLOUR_ROWS, COLOUR_COLUMNS = 15, 10
+WAVES = np.random.default_rng(0).normal(0, 1 / 0.3, (4, 64))
+COLOUR_WAVES = (np.array([[1 / 3, 0, -4], [1 / 3, -4, 4], [1 / 3, 4, 0]]) @ WAVES[:3]).astype(np.float32)
+HEIGHT_PHASES = np.outer(np.linspace(0, 1, COLOUR_ROWS).repeat(COLOUR_COLUMNS), WAVES[3]).astype(np.float32)
 
 
 def _view(head: Head, pixels_tall: float) -> Similarity:
     return head.frame.after(Similarity(1 / pixels_tall, 0))
 
 
-def describe(pixels: Array, head: Head) -> Array:
-    """A unit vector; the product of two is their likeness."""
-    patch = cv2.log(crop(pixels, _view(head, LOOKS_SIDE / LOOKS_SPAN), LOOKS_SIDE) + 10)
-    detail = np.tanh(8 * (patch - cv2.GaussianBlur(patch, (0, 0), 3))).ravel()
-    return detail / (np.linalg.norm(detail) + 1e-6)
+def _unit(vector: Array) -> Array:
+    return vector / (np.linalg.norm(vector) + 1e-6)
+
+
+def _colouring(pixels: Array, head: Head) -> Array:
+    """A smooth histogram over brightness, two hues and height on the head, as its Fourier transform at WAVES."""
+    (a, c), middle = _view(head, COLOUR_ROWS / 1.2), complex(COLOUR_COLUMNS - 1, COLOUR_ROWS - 1) / 2
+    matrix = np.array([[a.real, -a.imag, (c - a * middle).real], [a.imag, a.real, (c - a * middle).imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    samples = cv2.warpAffine(
+        pixels, matrix, (COLOUR_COLUMNS, COLOUR_ROWS), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
+    channels = samples.reshape(COLOUR_ROWS * COLOUR_COLUMNS, -1)[:, [0, 0, 0] if samples.ndim == 2 else [0, 1, 2]]
+    phases = np.log(channels + float32(10)) @ COLOUR_WAVES + HEIGHT_PHASES
+    return _unit(np.concatenate([np.cos(phases).sum(0), np.sin(phases).sum(0)]))
+
+
+def describe(pixels: Array, head: Head, verifier: Verifier | None) -> Array:
+    """A unit vector; the product of two is their likeness. Colouring outlasts a turn, and features tell more apart."""
+    colouring = _colouring(pixels, head)
+    return _unit(np.concatenate([colouring, _unit(verifier.features(pixels, head))])) if verifier else colouring
 
 
 def template_of(pixels: Array, head: Head) -> Array:
@@ -41,7 +61,7 @@ def find_template(pixels: Array, template: Array, head: Head) -> tuple[float, He
 def correlation(first: Array, second: Array) -> float:
     """Of two float32 pictures of one size. Two blank ones are alike."""
     a, b = first.reshape(-1), second.reshape(-1)
-    sum_a = sum_b = aa = bb = ab = np.float32(0)
+    sum_a = sum_b = aa = bb = ab = float32(0)
     for i in range(a.size):
         sum_a, sum_b = sum_a + a[i], sum_b + b[i]
         aa, bb, ab = aa + a[i] * a[i], bb + b[i] * b[i], ab + a[i] * b[i]
@@ -52,12 +72,11 @@ def correlation(first: Array, second: Array) -> float:
 
 @kernel
 def thumbnail(pixels: Array) -> Array:
-    """A few short runs of pixels, from 0 to 1: enough to notice a cut without reading the frame."""
+    """A sparse grid of pixels, from 0 to 1: enough to notice change without reading the frame."""
     rows, columns, channels = pixels.shape
-    out, run = np.zeros((THUMBNAIL, THUMBNAIL, 1), np.float32), max(min(columns // THUMBNAIL, 8), 1)
-    for i in range(THUMBNAIL):
-        for j in range(THUMBNAIL):
-            row, column = (2 * i + 1) * rows // (2 * THUMBNAIL), j * (columns - run) // (THUMBNAIL - 1)
-            for k in range(run):
-                out[i, j, 0] += pixels[row, column + k, min(1, channels - 1)] / (255 * run)
+    out = np.empty((*THUMBNAIL, 1), np.float32)
+    for i in range(THUMBNAIL[0]):
+        line = pixels[(2 * i + 1) * rows // (2 * THUMBNAIL[0]), :, min(1, channels - 1)]
+        for j in range(THUMBNAIL[1]):
+            out[i, j, 0] = line[(2 * j + 1) * columns // (2 * THUMBNAIL[1])] * float32(1 / 255)
     return out

@@ -25,9 +25,13 @@ HOPELESS = -7.0  # log odds after a cold start's second look
 
 class Fit(NamedTuple):
     estimate: Estimate
-    sigma: Array
+    evidence: Observation  # what the last EM was given
     log_odds: float  # that the landmarks are right
     memory: temporal.Memory | None  # with the learned observer
+
+    @property
+    def sigma(self) -> Array:
+        return self.evidence.sigma
 
 
 class Fitter:
@@ -61,12 +65,12 @@ class Fitter:
         estimate = self._update(self.model.prior, RANKS[FINEST], seen.points, seen.variances, start)
         if self.watch:
             self.watch(Step(FINEST, sight, seen, estimate))
-        return Fit(estimate, seen.sigma, self._judge(estimate, seen.sigma), memory)
+        return Fit(estimate, seen, self._judge(estimate, seen.sigma), memory)
 
     def _published(self, pixels: Array, start: Estimate, levels: Sequence[int]) -> Fit:
         """Profiles cannot tell a right fit from a wrong one, so the odds are even."""
         _, _, seen, estimate = self._search(pixels, start, levels)
-        return Fit(estimate, seen.sigma, 0.0, None)
+        return Fit(estimate, seen, 0.0, None)
 
     def cold(self, pixels: Array, head: Head, both_sides: bool = False) -> Fit:
         """Coarse to fine. `both_sides` averages in the mirror image, which is worth its cost on a photo."""
@@ -83,7 +87,9 @@ class Fitter:
 
     def _with_mirror_image(self, sight: Sight, seen: Observation) -> Observation:
         flipped = Sight(np.ascontiguousarray(sight.patch[:, ::-1]), Similarity(complex(abs(sight.view.linear)), 0j))
-        points, variances, sigma = (each[self.model.mirror] for each in self.observer.observe(flipped, seen.points, FINEST))
+        points, variances, sigma = (
+            each[self.model.mirror] for each in self.observer.observe(flipped, seen.points, FINEST)
+        )
         points = sight.view.apply(-flipped.view.undo(points).conj())
         return Observation((seen.points + points) / 2, (seen.variances + variances) / 2, (seen.sigma + sigma) / 2)
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from tracker.compute.jit import helper, kernel
+from tracker.compute.jit import float32, helper, kernel
+from tracker.compute.resample import cut_window
 from tracker.geometry import Array
 
 WINDOW = 8
@@ -38,19 +39,6 @@ def _factorise(matrix: Array) -> None:
 
 
 @helper
-def _cut(image: Array, size: int, corner: complex, out: Array) -> None:
-    """The window whose first pixel is at `corner`, from a flat square image."""
-    last = size - WINDOW - 1.001
-    x, y = min(last, max(0.0, corner.real)), min(last, max(0.0, corner.imag))
-    right, down, first = np.float32(x - int(x)), np.float32(y - int(y)), int(y) * size + int(x)
-    for row in range(WINDOW):
-        upper, lower, line = image[first + row * size :], image[first + (row + 1) * size :], out[row * WINDOW :]
-        for i in range(WINDOW):
-            top, bottom = upper[i] + right * (upper[i + 1] - upper[i]), lower[i] + right * (lower[i + 1] - lower[i])
-            line[i] = top + down * (bottom - top)
-
-
-@helper
 def _template(image: Array, size: int, first: int, out: Array) -> tuple[float, float, float]:
     """Fill (3, AREA) with a window and its gradients less their means, so that a change of light is no motion."""
     values, across, down = out[0], out[1], out[2]
@@ -59,12 +47,12 @@ def _template(image: Array, size: int, first: int, out: Array) -> tuple[float, f
         middle, above, below = image[at - 1 :], image[at - size :], image[at + size :]
         for i in range(WINDOW):
             values[row * WINDOW + i] = middle[i + 1]
-            across[row * WINDOW + i] = np.float32(0.5) * (middle[i + 2] - middle[i])
-            down[row * WINDOW + i] = np.float32(0.5) * (below[i] - above[i])
-    mean_x = mean_y = xx = xy = yy = np.float32(0)
+            across[row * WINDOW + i] = float32(0.5) * (middle[i + 2] - middle[i])
+            down[row * WINDOW + i] = float32(0.5) * (below[i] - above[i])
+    mean_x = mean_y = xx = xy = yy = float32(0)
     for i in range(AREA):
-        mean_x += across[i] * np.float32(1 / AREA)
-        mean_y += down[i] * np.float32(1 / AREA)
+        mean_x += across[i] * float32(1 / AREA)
+        mean_y += down[i] * float32(1 / AREA)
     for i in range(AREA):
         across[i] -= mean_x
         down[i] -= mean_y
@@ -78,7 +66,7 @@ def _template(image: Array, size: int, first: int, out: Array) -> tuple[float, f
 def _compare(template: Array, window: Array) -> tuple[float, float, float]:
     """The pull along each axis, and the variance of the difference."""
     values, across, down = template[0], template[1], template[2]
-    pull_x = pull_y = total = squares = np.float32(0)
+    pull_x = pull_y = total = squares = float32(0)
     for i in range(AREA):
         error = values[i] - window[i]
         pull_x += across[i] * error
@@ -125,7 +113,7 @@ def measure_flow(
     flat_motion = motion.view(np.float64)
     for sweep in range(3):
         for i in range(count):
-            _cut(new, size, corners[i] + motion[i], window)
+            cut_window(new, size, corners[i] + motion[i], WINDOW, window)
             pull_x, pull_y, variance = _compare(templates[i], window)
             if sweep == 0:
                 weights[i] = trust[i] / (NOISE + variance)
@@ -138,7 +126,7 @@ def measure_flow(
                     weighted[2 * i] = weights[i] * (tensors[i, 0] * x + tensors[i, 1] * y)
                     weighted[2 * i + 1] = weights[i] * (tensors[i, 1] * x + tensors[i, 2] * y)
                 for other in range(k + 1):
-                    total, line = np.float32(0), basis[other]
+                    total, line = float32(0), basis[other]
                     for j in range(2 * count):
                         total += weighted[j] * line[j]
                     normal[k, other] = total

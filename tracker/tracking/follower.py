@@ -14,12 +14,12 @@ from tracker.tracking.settings import Settings
 START_FIT, KEEP_FIT, SURE_FIT = -1.0, -2.0, 2.0
 KEEP_HEAD = -1.0
 START_YAW, KEEP_YAW = math.radians(62), math.radians(68)
-CHECK_FRAMES = 12  # how often the verifier looks at a face whose fit is sure
+CHECK_FRAMES = 20  # how often the verifier looks at a face whose fit is sure
 COAST_SECONDS, COAST_MATCH = 0.8, 0.6
 CONTINUOUS = 0.6  # the correlation between a face's crops below which it may have become someone else
 
 
-def _agree(first: Head, second: Head) -> bool:
+def agree(first: Head, second: Head) -> bool:
     return abs(first.centre - second.centre) < 0.3 * second.height and 0.65 < first.height / second.height < 1.5
 
 
@@ -34,13 +34,19 @@ class Follower:
         if abs(head.yaw) > START_YAW:
             return None
         fit = self.fitter.cold(pixels, head, both_sides)
-        placed = fit.memory is None or _agree(self.shapes.head_around(fit.estimate), head)
-        return fit if fit.log_odds > START_FIT and placed else None
+        return fit if fit.log_odds > START_FIT and agree(self.place(head, fit), head) else None
+
+    def place(self, head: Head, fit: Fit | None) -> Head:
+        """Learned landmarks give the better box. Profiles wander, and would lead the verifier astray."""
+        return self.shapes.head_around(fit.estimate) if fit and fit.memory else head
+
+    def believes(self, fit: Fit | None) -> bool:
+        """With no verifier, the learned observer takes its place: a head that it cannot fit is clutter."""
+        return bool(fit or self.heads.verifier or not self.fitter.learned)
 
     def settle(self, pixels: Array, track: Track, seen: Detection, fit: Fit | None, time: float, warm: bool) -> None:
         """Record that a track's head has been recognised."""
-        # Profiles wander, so a box that went with them would lead the verifier astray.
-        head = self.shapes.head_around(fit.estimate) if fit and fit.memory else seen.head
+        head = self.place(seen.head, fit)
         track.move(head, time, exact=warm)
         track.fit, track.log_odds, track.sure_time, track.unchecked = fit, seen.log_odds, time, 0
         track.template = None if fit and fit.log_odds > SURE_FIT else template_of(pixels, head)
@@ -62,15 +68,15 @@ class Follower:
             if fit.memory and last.memory:
                 abrupt = correlation(fit.memory.patch, last.memory.patch) < CONTINUOUS
             fit = fit if fit.log_odds > KEEP_FIT else None
-        expected = self.shapes.head_around(fit.estimate) if fit and fit.memory else track.head.moved(motion)
+        expected = self.place(track.head.moved(motion), fit)
         if fit and fit.log_odds > SURE_FIT and not abrupt and track.unchecked < CHECK_FRAMES:
             track.move(expected, time, exact=True)
             track.fit, track.sure_time, track.unchecked = fit, time, track.unchecked + 1
             return True, False
 
         seen = self.heads.recheck(pixels, expected)
-        if fit and seen.log_odds > KEEP_HEAD:
-            fitting = abs(seen.head.yaw) < KEEP_YAW and _agree(self.shapes.head_around(fit.estimate), seen.head)
+        if fit and seen.log_odds > KEEP_HEAD and (self.heads.verifier or not fit.memory):
+            fitting = abs(seen.head.yaw) < KEEP_YAW and agree(self.shapes.head_around(fit.estimate), seen.head)
             fit = fit if fitting else None
         elif fit and fit.log_odds > SURE_FIT:  # the observer knows a face that the verifier does not
             seen = Detection(expected, 0.0)
@@ -80,4 +86,4 @@ class Follower:
                 return self._coast(pixels, track, expected, time), False
             abrupt = True
         self.settle(pixels, track, seen, fit or self.start(pixels, seen.head), time, warm=fit is not None)
-        return True, abrupt
+        return self.believes(track.fit), abrupt

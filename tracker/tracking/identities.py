@@ -5,20 +5,25 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
-
-import numpy as np
+from typing import NamedTuple
 
 from tracker.geometry import Array, Head, Similarity, overlap
 from tracker.tracking.fitter import Fit
 
 MEMORY_SECONDS = 5.0  # for how long an absent head can get its id back
 GALLERY = 40
-NOVEL = 0.93  # looks that are less like all kept ones than this are kept too
+NOVEL = 0.88  # looks that are less like all kept ones than this are kept too
 # The likeness that gives a head an old id: where and when it is expected, and anywhere else.
-LIKE_NEARBY, LIKE_ANYWHERE = 0.6, 0.8
+LIKE_NEARBY, LIKE_ANYWHERE = 0.38, 0.58
+LIKE_CLEARLY = 0.2  # more is asked when both have been seen clearly and from the front
 CLEAR_LEAD = 0.05  # by which the best claim to a head must beat the next
 MERGED = 0.7  # the overlap from which two tracks are on one head
 LONGEST_LEAP = 0.15  # seconds over which a velocity is extrapolated
+
+
+class Looks(NamedTuple):
+    vector: Array
+    clear: bool  # a whole face, from the front
 
 
 @dataclass(eq=False)
@@ -31,7 +36,8 @@ class Track:
     fit: Fit | None = None
     velocity: complex = 0j  # pixels a second
     spin: complex = 0j  # a second's change in log size and, as the imaginary part, in roll
-    gallery: list[Array] = field(default_factory=list)
+    gallery: list[Looks] = field(default_factory=list)
+    memorised: float = -math.inf  # when its looks were last taken
     unchecked: int = 0  # frames since the verifier last looked
     template: Array | None = None  # its picture, for following it while it cannot be recognised
     placed: bool = True  # False after a cut, when its position says nothing
@@ -50,10 +56,16 @@ class Track:
             self.spin = complex(math.log(head.height / self.head.height), turn) / seconds if exact else 0j
         self.head, self.time = head, time
 
-    def likeness(self, looks: Array) -> float:
-        return float(np.max(np.array(self.gallery) @ looks)) if self.gallery else 0.0
+    def likeness(self, looks: Looks) -> float:
+        return max((float(each.vector @ looks.vector) for each in self.gallery), default=0.0)
 
-    def memorise(self, looks: Array) -> None:
+    def claim(self, looks: Looks, strangeness: float) -> float:
+        """By how much a head is more like this one than it has to be."""
+        comparable = looks.clear and any(each.clear for each in self.gallery)
+        needed = LIKE_NEARBY + (LIKE_ANYWHERE - LIKE_NEARBY) * strangeness + LIKE_CLEARLY * comparable
+        return self.likeness(looks) - needed
+
+    def memorise(self, looks: Looks) -> None:
         if self.likeness(looks) < NOVEL:
             self.gallery.append(looks)
             if len(self.gallery) > GALLERY:  # the first looks stay, so that it cannot drift to someone else
@@ -76,17 +88,14 @@ class Identities:
         self.absent: list[Track] = []
         self._next_id = 0
 
-    def claimant(self, head: Head, looks: Array, time: float) -> Track | None:
+    def claimant(self, head: Head, looks: Looks, time: float) -> Track | None:
         """The absent track that this head clearly is. In doubt, none."""
-        leads = sorted(
-            (track.likeness(looks) - LIKE_NEARBY - (LIKE_ANYWHERE - LIKE_NEARBY) * track.strangeness(head, time), index)
-            for index, track in enumerate(self.absent)
-        )
+        leads = sorted((track.claim(looks, track.strangeness(head, time)), i) for i, track in enumerate(self.absent))
         if not leads or leads[-1][0] < 0 or (len(leads) > 1 and leads[-1][0] - leads[-2][0] < CLEAR_LEAD):
             return None
         return self.absent[leads[-1][1]]
 
-    def admit(self, head: Head, looks: Array, time: float) -> Track:
+    def admit(self, head: Head, looks: Looks, time: float) -> Track:
         track = Track(self._next_id, head, time, time)
         if old := self.claimant(head, looks, time):
             self.absent.remove(old)
@@ -118,7 +127,7 @@ class Identities:
                 yield first, second
 
     def is_alone(self, track: Track) -> bool:
-        return all(other is track or overlap(other.head, track.head) < 0.1 for other in self.present)
+        return all(other is track or overlap(other.head, track.head) < 0.25 for other in self.present)
 
     def keep_largest(self, count: int) -> None:
         for track in sorted(self.present, key=lambda each: -each.head.height)[count:]:

@@ -5,17 +5,16 @@ import math
 import numpy as np
 
 from tracker.btsm.model import ShapeModel
-from tracker.compute.resample import as_pixels
-from tracker.constellation.hypotheses import weigh
-from tracker.constellation.model import Candidates
+from tracker.btsm.search import RANKS
+from tracker.compute.resample import as_pixels, size_of
 from tracker.geometry import Array, Head, Similarity, as_xy
-from tracker.tracking.appearance import correlation, describe, thumbnail
+from tracker.tracking.appearance import THUMBNAIL, correlation, describe, thumbnail
 from tracker.tracking.fitter import Fit
 from tracker.tracking.follower import Follower
 from tracker.tracking.heads import Detection, HeadModel, is_among
-from tracker.tracking.identities import LIKE_ANYWHERE, LIKE_NEARBY, Identities, Track
+from tracker.tracking.identities import Identities, Looks, Track
 from tracker.tracking.pose import Camera, in_camera_axes, pose_angles
-from tracker.tracking.results import Face, Result
+from tracker.tracking.results import Face, Result, frozen
 from tracker.tracking.search import HeadSearch
 from tracker.tracking.settings import Settings
 from tracker.tracking.stopwatch import Stopwatch
@@ -24,6 +23,8 @@ CUT = 0.45  # the correlation between two frames' thumbnails below which the sce
 VIDEO_MARGIN = 2.0  # log odds: a video gives clutter many more chances than a photo does
 FIT_EVIDENCE = 0.5  # the share of a fit's log odds that speaks for there being a head
 FIT_REACH = 2.0  # the most log odds that a fit can add
+CLEAR_SIGMA, FRONTAL = 1.5, math.radians(20)
+GLANCE = 0.3  # seconds between two looks at a head for its gallery
 WATCHED = 2  # absent heads whose last place is checked on every frame
 
 
@@ -35,18 +36,12 @@ def _head_odds(log_odds: float, fit: Fit | None) -> float:
     return log_odds + (min(max(FIT_EVIDENCE * fit.log_odds, 0), FIT_REACH) if fit else 0)
 
 
-def _frozen(values: Array) -> Array:
-    copy = values.copy()
-    copy.flags.writeable = False
-    return copy
-
-
 class FrameLoop:
     """Holds all that changes from frame to frame. It takes frames in the form that `as_pixels` gives."""
 
     def __init__(self, heads: HeadModel, shapes: ShapeModel, settings: Settings) -> None:
         self.heads, self.shapes, self.identities = heads, shapes, Identities()
-        self._thumbnail: Array | None = None
+        self._thumbnails = (np.zeros((*THUMBNAIL, 1), np.float32),) * 2  # of the last frame and this one
         self._size = (0, 0)
         self.configure(settings)
 
@@ -64,51 +59,64 @@ class FrameLoop:
         angles, landmarks, sigma = (head.pitch, head.yaw, math.remainder(head.roll, math.tau)), None, None
         if fit:
             angles = pose_angles(self.shapes.projection, fit.estimate.shape)
-            landmarks, sigma = _frozen(as_xy(fit.estimate.shape)), _frozen(fit.sigma)
+            landmarks, sigma = frozen(as_xy(fit.estimate.shape)), frozen(fit.sigma)
             confidence *= _probability(fit.log_odds)
         pitch, yaw, roll = map(math.degrees, in_camera_axes(angles, position) if self.settings.camera else angles)
         return Face(face_id, head.box, confidence, landmarks, sigma, yaw, pitch, roll, position)
 
-    def _result(self, pixels: Array, found: list[tuple[int, Head, float, Fit | None]], clock: Stopwatch, time: float) -> Result:
+    def refitted(self, face: Face, fit: Fit, points: Array) -> Face:
+        """The same face, had its last EM been given other points."""
+        estimate = self.follower.fitter.rule(self.shapes.prior, RANKS[-1], points, fit.evidence.variances, fit.estimate)
+        moved = self._face(face.id, self.shapes.head_around(estimate), 0, fit._replace(estimate=estimate))
+        return moved._replace(confidence=face.confidence)
+
+    def _result(
+        self, pixels: Array, found: list[tuple[int, Head, float, Fit | None]], clock: Stopwatch, time: float
+    ) -> Result:
         parts: tuple[Array, ...] = ()
         if self.settings.show_parts:
             best = filter(None, (self.heads.constellation_near(pixels, head, 0.3) for _, head, *_ in found))
-            parts = tuple(_frozen(as_xy(np.where(np.isnan(each.parts), np.nan * 1j, each.parts))) for each in best)
+            parts = tuple(frozen(as_xy(each.parts)) for each in best)
         clock.detected()
         return Result(tuple(self._face(*each) for each in found), clock.timings(), time, parts)
 
     def photo(self, pixels: Array) -> Result:
         """Every face in a picture that stands alone, largest first. Tracks are not touched."""
         clock = self.follower.fitter.clock = Stopwatch()
-        self._resize(*pixels.shape[1::-1])
+        self._resize(*size_of(pixels))
         least, found = self.settings.log_odds, []
         for head, log_odds in self.search.everywhere(pixels, least - FIT_REACH, enough=self.settings.max_faces):
             fit = self.follower.start(pixels, head, both_sides=True)
-            if _head_odds(log_odds, fit) > least:
-                found.append((self.shapes.head_around(fit.estimate) if fit and fit.memory else head, log_odds, fit))
+            if _head_odds(log_odds, fit) > least and self.follower.believes(fit):
+                found.append((self.follower.place(head, fit), log_odds, fit))
         found = sorted(found, key=lambda each: -each[0].height)[: self.settings.max_faces]
         return self._result(pixels, [(index, *each) for index, each in enumerate(found)], clock, 0.0)
 
     def warm_up(self) -> None:
         """Run every kernel once, on a blank picture."""
-        pixels, head = as_pixels(np.zeros((64, 64), np.uint8)), Head(32 + 32j, 40, 30)
-        FrameLoop(self.heads, self.shapes, self.settings).update(pixels, 0)
-        correlation(thumbnail(pixels), thumbnail(pixels))
-        for constellation in self.heads.detector.constellations:
-            weigh(constellation, Candidates.none(len(constellation.mean)))
+        pixels, head = as_pixels(np.zeros((96, 96), np.uint8)), Head(32 + 32j, 40, 30)
+        rehearsal = FrameLoop(self.heads, self.shapes, self.settings)
+        for time in range(2):
+            rehearsal.update(pixels, time)
         self.heads.recheck(pixels, head)
         fitter = self.follower.fitter
-        self._face(0, head, 0, fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1))
+        rehearsal._face(0, head, 0, fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1))
 
     def _is_cut(self, pixels: Array) -> bool:
         """The first frame and a change of size count as cuts."""
-        before, self._thumbnail = self._thumbnail, thumbnail(pixels)
-        if pixels.shape[1::-1] != self._size:
-            self._resize(*pixels.shape[1::-1])
+        self._thumbnails = self._thumbnails[1], thumbnail(pixels)
+        if size_of(pixels) != self._size:
+            self._resize(*size_of(pixels))
             for track in list(self.identities.present):
                 self.identities.lose(track)
             return True
-        return before is None or correlation(before, self._thumbnail) < CUT
+        return correlation(*self._thumbnails) < CUT
+
+    def _looks(self, pixels: Array, head: Head, fit: Fit | None) -> Looks:
+        clear = False
+        if fit and fit.memory and self.shapes.unusualness(fit.estimate.shape, fit.sigma).max() < CLEAR_SIGMA:
+            clear = math.hypot(*pose_angles(self.shapes.projection, fit.estimate.shape)[:2]) < FRONTAL
+        return Looks(describe(pixels, head, self.heads.verifier), clear)
 
     def _follow(self, pixels: Array, track: Track, time: float, cut: bool) -> bool:
         """Returns False if the track has lost its head."""
@@ -117,11 +125,15 @@ class FrameLoop:
         x, y = track.head.centre.real, track.head.centre.imag
         held = held and 0 <= x < self._size[0] and 0 <= y < self._size[1]
         held = held and 0.5 * self.search.min_face < track.head.height < 2 * max(self._size)
-        if held and (cut or track.unchecked == 0):
-            looks = describe(pixels, track.head)
-            held = not (cut or abrupt) or track.likeness(looks) > (LIKE_ANYWHERE if cut else LIKE_NEARBY)
-            if held and track.sure_time == time and self.identities.is_alone(track):
+        if held and (
+            cut or abrupt or track.sure_time < time or (not track.unchecked and time - track.memorised > GLANCE)
+        ):
+            looks = self._looks(pixels, track.head, track.fit)
+            coasting = track.sure_time < time
+            held = not (cut or abrupt or coasting) or track.claim(looks, strangeness=float(cut)) > 0
+            if held and not coasting and self.identities.is_alone(track):
                 track.memorise(looks)
+            track.memorised = time
         if not held:
             track.head, track.velocity, track.time = before
             self.identities.lose(track)
@@ -130,14 +142,16 @@ class FrameLoop:
     def _separate(self, pixels: Array) -> None:
         """Where two tracks have met on one head, it goes to the one that it looks like."""
         for pair in self.identities.merged():
-            self.identities.lose(min(pair, key=lambda t: (t.sure_time, t.likeness(describe(pixels, t.head)))))
+            self.identities.lose(min(pair, key=lambda t: (t.sure_time, t.likeness(self._looks(pixels, t.head, t.fit)))))
 
     def _admit(self, pixels: Array, seen: Detection, time: float, margin: float) -> None:
         if is_among(seen.head, [track.head for track in self.identities.present]):
             return
         fit = self.follower.start(pixels, seen.head)
-        head = self.shapes.head_around(fit.estimate) if fit and fit.memory else seen.head
-        looks = describe(pixels, head)
+        if not self.follower.believes(fit):
+            return
+        head = self.follower.place(seen.head, fit)
+        looks = self._looks(pixels, head, fit)
         expected = self.identities.claimant(head, looks, time) is not None
         if _head_odds(seen.log_odds, fit) > self.settings.log_odds + (0 if expected else margin):
             self.follower.settle(pixels, self.identities.admit(head, looks, time), seen, fit, time, warm=False)
@@ -150,6 +164,7 @@ class FrameLoop:
         elif most and len(known) >= most:
             found = self.search.next_part(pixels, least, known, 1.2 * min(head.height for head in known))
         else:
+            self.search.schedule.notice(*self._thumbnails, known)
             watched = [track.head for track in self.identities.absent[-WATCHED:] if track.placed]
             found = [self.heads.search_near(pixels, head, 0.7) for head in watched if not is_among(head, known)]
             found = [each for each in found if each.log_odds > least] + self.search.next_part(pixels, least, known)

@@ -57,11 +57,16 @@ def pose_angles(projection: Array, shape: Array) -> tuple[float, float, float]:
 
 def rotation(pitch: float, yaw: float, roll: float) -> Array:
     (cp, cy, cr), (sp, sy, sr) = np.cos([pitch, yaw, roll]), np.sin([pitch, yaw, roll])
-    about_x, about_y = np.array([[1, 0, 0], [0, cp, -sp], [0, sp, cp]]), np.array([[cy, 0, sy], [0, 1, 0], [-sy, 0, cy]])
+    about_x, about_y = (
+        np.array([[1, 0, 0], [0, cp, -sp], [0, sp, cp]]),
+        np.array([[cy, 0, sy], [0, 1, 0], [-sy, 0, cy]]),
+    )
     return about_x @ about_y @ np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]])
 
 
-def in_camera_axes(angles: tuple[float, float, float], position: tuple[float, float, float]) -> tuple[float, float, float]:
+def in_camera_axes(
+    angles: tuple[float, float, float], position: tuple[float, float, float]
+) -> tuple[float, float, float]:
     """Angles measured against the line of sight to `position`, turned into angles against the optical axis."""
     x, y, z = position
     total = rotation(math.atan2(-y, z), math.atan2(x, math.hypot(y, z)), 0) @ rotation(*angles)

@@ -5,6 +5,12 @@ from typing import NamedTuple
 from tracker.geometry import Array, Box
 
 
+def frozen(values: Array) -> Array:
+    copy = values.copy()
+    copy.flags.writeable = False
+    return copy
+
+
 class Face(NamedTuple):
     """One head in one frame. Its arrays are read-only. Pixel (0, 0) is the centre of the top-left pixel."""
 

@@ -15,7 +15,7 @@ from tracker.compute.jit import kernel
 from tracker.geometry import Array, Similarity
 from tracker.tracking.flow import measure_flow
 
-FLOW_MODES = 20
+FLOW_MODES = 16
 
 
 class Tuning(NamedTuple):
@@ -40,23 +40,41 @@ class Memory(NamedTuple):
     points: Array  # (N,) complex
     variances: Array  # (N,): of the noise left in them, in units of one observation's
     sigma: Array  # (N,)
+    # For a backward pass:
+    corrections: Array  # (N,) complex: how far this frame's observation moved each prediction, in the frame's pixels
+    inherited: Array  # (N,): the share of each prediction's variance that it took over from the last frame
 
 
 def flow_modes(prior: ShapePrior, crop_scale: float) -> Array:
     """The first modes, each one standard deviation long in a crop where the mean shape is `crop_scale` long."""
-    return (prior.modes[:FLOW_MODES] * (TUNING.flex * crop_scale * np.sqrt(prior.variances[:FLOW_MODES, None]))).astype(np.float32)
+    return (prior.modes[:FLOW_MODES] * (TUNING.flex * crop_scale * np.sqrt(prior.variances[:FLOW_MODES, None]))).astype(
+        np.float32
+    )
 
 
 def remember(sight: Sight, seen: Observation) -> Memory:
-    return Memory(sight.patch, sight.view.undo(seen.points), np.ones(len(seen.sigma)), seen.sigma / abs(sight.view.linear))
+    """A memory that owes nothing to earlier frames."""
+    count, sigma = len(seen.sigma), seen.sigma / abs(sight.view.linear)
+    return Memory(
+        sight.patch, sight.view.undo(seen.points), np.ones(count), sigma, np.zeros(count, complex), np.zeros(count)
+    )
 
 
 @kernel
 def _combine(
-    last: Memory, patch: Array, view: Similarity, seen: Observation, modes: Array, seconds: float, release: float, tuning: Tuning
+    last: Memory,
+    patch: Array,
+    view: Similarity,
+    seen: Observation,
+    modes: Array,
+    seconds: float,
+    release: float,
+    tuning: Tuning,
 ) -> tuple[Memory, Observation]:
     count, scale, undo = len(seen.points), abs(view.linear), 1 / view.linear
-    now = Memory(patch, np.empty_like(last.points), np.empty(count), np.empty(count))
+    now = Memory(
+        patch, np.empty_like(last.points), np.empty(count), np.empty(count), np.empty_like(last.points), np.empty(count)
+    )
     fused = Observation(np.empty_like(last.points), np.empty(count), np.empty(count))
     surprise, trust = np.empty_like(last.points), np.empty(count)
     for i in range(count):
@@ -70,11 +88,17 @@ def _combine(
     for i in range(count):
         sigma = seen.sigma[i] / scale
         own = (surprise[i].real ** 2 + surprise[i].imag ** 2) / sigma**2
-        gained = tuning.drift * seconds + tuning.misfit * misfit[i] / sigma**2 + (tuning.surprise * own) ** tuning.power + (tuning.shared * shared) ** tuning.power
+        gained = (
+            tuning.drift * seconds
+            + tuning.misfit * misfit[i] / sigma**2
+            + (tuning.surprise * own) ** tuning.power
+            + (tuning.shared * shared) ** tuning.power
+        )
         variance = last.variances[i] + release * gained
         # The product of the two Gaussians, prior and observation, is what EM sees of this point.
         now.variances[i] = gain = variance / (variance + 1)
         now.points[i] = last.points[i] + motion[i] + gain * surprise[i]
+        now.corrections[i], now.inherited[i] = gain * surprise[i] * view.linear, last.variances[i] / variance
         now.sigma[i] = last.sigma[i] + math.sqrt(gain) * (sigma - last.sigma[i])
         # An observer repeats its errors from frame to frame, so more frames do not shrink them.
         fused.points[i], fused.sigma[i] = view.linear * now.points[i] + view.shift, now.sigma[i] * scale

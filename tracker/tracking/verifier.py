@@ -1,7 +1,7 @@
 """A closer look at one head: is it there, where exactly, and which way does it face?"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,7 @@ CROP = 52
 HEAD_HEIGHT = 31.0  # in the crop
 OUTPUTS = 8  # score; x, y, log height, log aspect and roll against the crop; yaw and pitch
 USUAL_ASPECT = 0.75
+FEATURE_LAYERS = 4  # deeper layers have learned to ignore who it is
 HOPELESS = -4.0  # a first score from which a second look does not recover
 
 
@@ -24,6 +25,7 @@ def view_of(head: Head) -> Similarity:
 class Verifier:
     net: Network
     calibration: Array  # (3,): from (score, constellation's log ratio, 1) to the log odds of a head
+    usual_features: Array = field(default_factory=lambda: np.zeros(1, np.float32))  # of an average head
 
     def __post_init__(self) -> None:
         if self.calibration.shape != (3,):
@@ -48,6 +50,11 @@ class Verifier:
             return first, head
         second, last = self.look(pixels, head)
         return (first + second) / 2, Head._make((a + b) / 2 for a, b in zip(head, last))  # type: ignore[operator]
+
+    def features(self, pixels: Array, head: Head) -> Array:
+        """How this head differs from the usual, as the early layers see it."""
+        early = Network(self.net.weights, self.net.layout[:FEATURE_LAYERS])
+        return np.sqrt(forward(early, standardise(crop(pixels, view_of(head), CROP)))).ravel() - self.usual_features
 
     def log_odds(self, score: float, log_ratio: float) -> float:
         return float(self.calibration @ (score, log_ratio, 1))

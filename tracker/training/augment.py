@@ -17,7 +17,9 @@ class Augmenter:
         """Covers are cut from `photos`."""
         self.rng, self.photos = rng, photos
         self.noise = rng.standard_normal((BANK, BANK), np.float32)
-        self.clouds = cv2.resize(rng.standard_normal((48, 48), np.float32), (4 * BANK,) * 2, interpolation=cv2.INTER_CUBIC)
+        self.clouds = cv2.resize(
+            rng.standard_normal((48, 48), np.float32), (4 * BANK,) * 2, interpolation=cv2.INTER_CUBIC
+        )
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
@@ -97,4 +99,7 @@ class Augmenter:
             patch = self._blur(patch, blur)
         elif self.chance(0.3):
             patch = cv2.addWeighted(patch, 1.8, cv2.blur(patch, (3, 3)), -0.8, 0)
-        return patch + 5 * self.rng.random() ** 2 * min(1, 1.5 * exposure) * self._window(self.noise, size)
+        return self.grain(patch, 5 * self.rng.random() ** 2 * min(1, 1.5 * exposure))
+
+    def grain(self, patch: Array, sigma: float) -> Array:
+        return patch + sigma * self._window(self.noise, len(patch))

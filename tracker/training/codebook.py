@@ -75,7 +75,9 @@ def learn_codebook(photos: Sequence[Array], rng: np.random.Generator) -> Array:
     if len(patches) < 20:
         return np.empty((0, SIDE, SIDE), np.float32)
     with warnings.catch_warnings(action="ignore"):  # empty clusters are dropped below
-        centres, labels = kmeans2(_unit(np.array(patches)), min(CLUSTERS, len(patches) // 10), 20, minit="points", seed=rng)
+        centres, labels = kmeans2(
+            _unit(np.array(patches)), min(CLUSTERS, len(patches) // 10), 20, minit="points", seed=rng
+        )
     sizes = np.bincount(labels, minlength=len(centres))
     patterns = centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= 3)]].reshape(-1, SIDE, SIDE)
     likeness, kept = shifted_likeness(patterns), list[int]()

@@ -22,7 +22,6 @@ class Batch(NamedTuple):
     shapes: Array  # (batch, N) complex, from the crop's centre
     covered: Array  # (batch, N), 0 to 1
     faceless: Array  # (batch,) bool
-    turns: Array  # (batch,) complex: takes a crop's vectors to those of a well-aimed one
 
 
 class FaceCrops:
@@ -69,27 +68,42 @@ class FaceCrops:
             moved = shape - field(moved)
         return cv2.remap(patch, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved
 
-    def _face(self, index: int) -> tuple[Array, Array, Array, complex]:
+    def _face(self, index: int) -> tuple[Array, Array, Array]:
         vary, photo, shape = self.vary, self.photos[index], self.shapes[index]
         if self.can_blink and vary.chance(0.13):
             photo, shape = self._blink(photo, shape)
         # Most crops are as well aimed as in tracking; the rest as badly as after a detection or a jerk.
-        error: Similarity = vary.nudge(5.5, 0.13, 0.24) if vary.chance(0.25) else vary.nudge(1.3, 0.035, 0.045)
+        error: Similarity = vary.nudge(5.5, 0.13, 0.24) if vary.chance(0.2) else vary.nudge(2.5, 0.06, 0.08)
         view = align(self.mean, shape).after(error)
         patch, shape = crop(as_pixels(photo), view, CROP), view.undo(shape)
         if vary.chance(0.5):
             patch, shape = self._reshape(patch, shape)
-        covered = np.zeros(len(shape))
-        if vary.chance(0.3):
-            at = shape + MIDDLE + (0.5 + 0.5j)
-            covered = vary.cover(patch, FACE)[at.imag.astype(int).clip(0, CROP - 1), at.real.astype(int).clip(0, CROP - 1)]
-        return patch, shape, covered, error.linear
+        return patch, shape, self._cover(patch, shape) if vary.chance(0.3) else np.zeros(len(shape))
 
-    def batch(self, size: int, faceless: int = 2) -> Batch:
-        """Crops 2k and 2k + 1 show one photo in two ways. The last `faceless` crops show none."""
-        indices = np.searchsorted(self.odds, self.rng.random((size - faceless) // 2) * self.odds[-1])
-        faces = [self._face(index) for index in indices.repeat(2)]
-        faces += [(self.vary.texture(CROP), self.mean, np.zeros(len(self.mean)), 1) for _ in range(faceless)]
-        patches, shapes, covered, turns = zip(*faces)
-        filmed = np.array([standardise(self.vary.film(patch, blur=3)) for patch in patches])
-        return Batch(filmed, np.array(shapes), np.array(covered, np.float32), np.arange(size) >= size - faceless, np.array(turns))
+    def _cover(self, patch: Array, shape: Array) -> Array:
+        """Returns how far each point is hidden."""
+        at = shape + MIDDLE + (0.5 + 0.5j)
+        return self.vary.cover(patch, FACE)[
+            at.imag.astype(int).clip(0, CROP - 1), at.real.astype(int).clip(0, CROP - 1)
+        ]
+
+    def _twin(self, patch: Array, shape: Array, covered: Array) -> tuple[Array, Array, Array]:
+        """The next frame of a video: the same picture, slightly moved, with new noise and perhaps a new cover."""
+        shift = self.vary.nudge(0.8, 0, 0).shift
+        matrix = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
+        patch = cv2.warpAffine(patch, matrix, (CROP, CROP), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        if self.vary.chance(0.12):
+            covered = np.maximum(covered, self._cover(patch, shape + shift))
+        return self.vary.grain(patch, 0.03 * float(patch.std())), shape + shift, covered
+
+    def batch(self, size: int, faceless: int = 2, twins: int = 0) -> Batch:
+        """The last `twins` crops repeat the first ones. The `faceless` ones come just before them."""
+        indices = np.searchsorted(self.odds, self.rng.random(size - faceless - twins) * self.odds[-1])
+        faces = [self._face(index) for index in indices]
+        faces += [(self.vary.texture(CROP), self.mean, np.zeros(len(self.mean))) for _ in range(faceless)]
+        faces = [(self.vary.film(patch, blur=3), shape, covered) for patch, shape, covered in faces]
+        patches, shapes, covered = zip(*faces, *(self._twin(*face) for face in faces[:twins]))
+        blank = np.isin(np.arange(size), range(len(indices), len(faces)))
+        return Batch(
+            np.array([standardise(each) for each in patches]), np.array(shapes), np.array(covered, np.float32), blank
+        )

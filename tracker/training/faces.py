@@ -6,12 +6,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from tracker.errors import DataError
 from tracker.geometry import Array, extent
 from tracker.io.annotations import read_annotations
 from tracker.io.images import read_grey
-from tracker.errors import DataError
-from tracker.training.markup import mirrored
 from tracker.progress import Progress
+from tracker.training.markup import mirrored
 
 LARGEST_FACE = 200  # pixels; no observer looks closer, and large photos would fill the memory
 
@@ -20,8 +20,8 @@ class Faces(NamedTuple):
     photos: list[Array]  # grey
     shapes: Array  # (L, N) complex
 
-    def subset(self, chosen: Array) -> "Faces":
-        """By a mask or by indices."""
+    def subset(self, chosen: Array | slice) -> "Faces":
+        """By a mask, indices or a slice."""
         indices = np.arange(len(self.photos))[chosen]
         return Faces([self.photos[index] for index in indices], self.shapes[indices])
 

@@ -14,9 +14,10 @@ from tracker.errors import DataError
 from tracker.geometry import Array, Head, Similarity, align
 from tracker.io.annotations import Row, read_annotations, read_labels
 from tracker.io.images import list_images, read_grey
-from tracker.tracking.pose import pose_angles, projector
-from tracker.training.markup import IBUG_POINTS, learn_solid, mirror_order, mirrored
+from tracker.measures import IBUG_POINTS
 from tracker.progress import Progress
+from tracker.tracking.pose import pose_angles, projector
+from tracker.training.markup import learn_solid, mirror_order, mirrored
 
 UNKNOWN_PARTS = np.full(4, np.nan, complex)
 OUT_OF_SIGHT = 1e6 + 0j  # the place of a part that is known to be hidden
@@ -53,7 +54,9 @@ def on_its_side(scene: Scene) -> Scene:
     return Scene(as_pixels(scene.pixels.swapaxes(0, 1)), [Label(head, ignored=True) for head in heads], True)
 
 
-def _box(row: Row, prefix: str = "") -> Head:
+def labelled_box(row: Row) -> Head:
+    """The auto_ columns, where there are any, run from forehead to chin in every set."""
+    prefix = "auto_" if "auto_x" in row.cells else ""
     x, y, width, height = (row.number(prefix + key) for key in "xywh")
     if min(width, height) <= 0:
         raise DataError(f"{row.origin}: a box needs a positive width and height")
@@ -62,7 +65,7 @@ def _box(row: Row, prefix: str = "") -> Head:
 
 def _wild(folder: Path, progress: Progress) -> Iterator[Scene]:
     for photo, rows in progress(read_labels(folder / "labels.csv", "train").items(), "Reading wild photos"):
-        labels = [Label(_box(row), ignored=row.cells.get("ignore") == "1") for row in rows]
+        labels = [Label(labelled_box(row), ignored=row.cells.get("ignore") == "1") for row in rows]
         yield Scene(as_pixels(read_grey(photo)), labels, True)
 
 
@@ -70,7 +73,9 @@ def _landmarked(folder: Path, progress: Progress) -> Iterator[Scene]:
     faces = read_annotations(folder)
     shapes = np.array([face.shape for face in faces])
     if shapes.shape[1] != IBUG_POINTS:
-        raise DataError(f"{folder}: the parts are placed from the 68-point mark-up, but it has {shapes.shape[1]} points")
+        raise DataError(
+            f"{folder}: the parts are placed from the 68-point mark-up, but it has {shapes.shape[1]} points"
+        )
     both = np.r_[shapes, mirrored(shapes, order)] if len(order := mirror_order(shapes)) else shapes
     mean, projection = procrustes_mean(both), projector(*learn_solid(both))
     for face in progress(faces, "Reading faces"):
@@ -87,11 +92,10 @@ def _landmarked(folder: Path, progress: Progress) -> Iterator[Scene]:
 def _posed(table: Path, progress: Progress) -> Iterator[Scene]:
     factor, trust = NOMINAL_YAW.get(table.parent.name, (1, 1))
     for photo, (row, *_) in progress(read_labels(table, "train").items(), f"Reading {table.parent.name}"):
-        prefix = "auto_" if "auto_x" in row.cells else ""
-        if not row.has(prefix + "x"):
+        if not row.cells.get("auto_x", row.cells.get("x")):
             continue
         yaw, pitch = factor * row.number("yaw"), -row.number("pitch") if row.has("pitch") else 0
-        head, parts = _box(row, prefix)._replace(yaw=np.radians(yaw), pitch=np.radians(pitch)), UNKNOWN_PARTS
+        head, parts = labelled_box(row)._replace(yaw=np.radians(yaw), pitch=np.radians(pitch)), UNKNOWN_PARTS
         if row.has("px29"):  # CFP's 30 points on the visible half
             points = np.array([complex(row.number(f"px{i}"), row.number(f"py{i}")) for i in range(30)])
             eyes = [points[12:18].mean(), OUT_OF_SIGHT][:: 1 if yaw < 0 else -1]

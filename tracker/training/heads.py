@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.compute.network import Network
+from tracker.compute.resample import size_of
 from tracker.constellation.parts import PartDetector
 from tracker.constellation.scan import Proposal, plan_tiles, scan_tile
 from tracker.geometry import overlap
+from tracker.progress import Progress
 from tracker.tracking.heads import Detection, HeadModel, suppress
 from tracker.tracking.verifier import HOPELESS, Verifier
 from tracker.training.calibration import fit_logistic
@@ -17,10 +19,9 @@ from tracker.training.head_crops import Place, Places, is_clutter
 from tracker.training.head_data import Scene, flipped, load_scenes, on_its_side
 from tracker.training.part_model import learn_detector
 from tracker.training.part_net import train_part_net
-from tracker.progress import Progress
 from tracker.training.verifier_net import train_verifier_net
 
-PART_STEPS, VERIFIER_STEPS = 14_000, 42_000
+PART_STEPS, VERIFIER_STEPS = 12_000, 32_000
 
 
 class TrainedHeads(NamedTuple):
@@ -29,7 +30,7 @@ class TrainedHeads(NamedTuple):
 
 
 def proposals(detector: PartDetector, scene: Scene, min_face: float) -> Iterator[Proposal]:
-    for tile in plan_tiles(detector.grid, *scene.pixels.shape[1::-1], min_face):
+    for tile in plan_tiles(detector.grid, *size_of(scene.pixels), min_face):
         yield from scan_tile(detector, scene.pixels, tile)
 
 
@@ -42,7 +43,7 @@ def proposed_clutter(detector: PartDetector, scenes: Sequence[Scene], progress: 
     return clutter
 
 
-def _calibrate(detector: PartDetector, net: Network, held_out: Sequence[Scene]) -> TrainedHeads:
+def _calibrate(detector: PartDetector, net: Network, places: Places, held_out: Sequence[Scene]) -> TrainedHeads:
     """Fit the odds of a head to the verifier's score and the constellation's ratio."""
     raw, evidence, truth, heads = Verifier(net, np.zeros(3)), [], [], 0
     for scene in held_out:
@@ -63,7 +64,8 @@ def _calibrate(detector: PartDetector, net: Network, held_out: Sequence[Scene]) 
         "recall_percent": 100 * (reported & real).sum() / max(heads, 1),
         "false_per_100_photos": 100 * (reported & ~real).sum() / max(len(held_out), 1),
     }
-    return TrainedHeads(HeadModel(detector, Verifier(net, calibration)), scores)
+    usual = np.mean([raw.features(scene.pixels, label.head) for scene, label in places.heads[::7]], 0)
+    return TrainedHeads(HeadModel(detector, Verifier(net, calibration, usual)), scores)
 
 
 def train_heads(data: Path, seed: int, effort: float, progress: Progress) -> TrainedHeads:
@@ -78,4 +80,4 @@ def train_heads(data: Path, seed: int, effort: float, progress: Progress) -> Tra
     detector = learn_detector(train_part_net(places, steps, seed, progress), places, max(steps, 300))
     clutter = proposed_clutter(detector, places.complete, progress)
     net = train_verifier_net(places, clutter, max(round(effort * VERIFIER_STEPS), 1), seed, progress)
-    return _calibrate(detector, net, held_out + [flipped(scene) for scene in held_out])
+    return _calibrate(detector, net, places, held_out + [flipped(scene) for scene in held_out])

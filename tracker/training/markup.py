@@ -5,9 +5,9 @@ from scipy.optimize import linear_sum_assignment
 
 from tracker.btsm.procrustes import procrustes_mean, to_tangent
 from tracker.geometry import Array, as_xy
+from tracker.measures import IBUG_POINTS
 from tracker.tracking.pose import projector
 
-IBUG_POINTS = 68
 IBUG_CONTOURS = (  # first point, last point, closed
     *((0, 16, False), (17, 21, False), (22, 26, False), (27, 30, False), (31, 35, False)),
     *((36, 41, True), (42, 47, True), (48, 59, True), (60, 67, True)),

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tracker.compute.resample import crop, size_of
 from tracker.constellation.em import independent_presence, learn
 from tracker.constellation.model import Candidates, Constellation, patterns
 from tracker.constellation.parts import (
@@ -23,7 +24,6 @@ from tracker.constellation.parts import (
 )
 from tracker.constellation.scan import plan_tiles
 from tracker.geometry import Array, Head, Similarity
-from tracker.compute.resample import crop
 from tracker.training.calibration import fit_logistic
 from tracker.training.head_crops import Places, is_clutter
 
@@ -33,12 +33,14 @@ VERIFIED = 10  # false hypotheses that go on to the verifier, in an average trai
 
 
 def _select(responses: Responses, rows: Array | list[int]) -> Responses:
-    return Responses(*(field[rows] for field in responses[:3]), Candidates(*(field[rows] for field in responses.found)))
+    return Responses._make(
+        [*(field[rows] for field in responses[:3]), Candidates._make(each[rows] for each in responses.found)]
+    )
 
 
 def _joined(many: Sequence[Responses]) -> Responses:
     *plain, found = zip(*many)
-    return Responses(*map(np.concatenate, plain), Candidates(*map(np.concatenate, zip(*found))))
+    return Responses._make([*map(np.concatenate, plain), Candidates._make(map(np.concatenate, zip(*found)))])
 
 
 def _on_heads(net: PartNet, places: Places, count: int) -> tuple[Responses, list[Head]]:
@@ -46,7 +48,9 @@ def _on_heads(net: PartNet, places: Places, count: int) -> tuple[Responses, list
     found, heads, vary = [], [], places.vary
     for _ in range(count):
         scene, label = places.head()
-        linear = cmath.rect(label.head.height / HEAD_HEIGHT * math.exp(vary.between(-0.18, 0.18)), vary.rng.normal(0, 0.15))
+        linear = cmath.rect(
+            label.head.height / HEAD_HEIGHT * math.exp(vary.between(-0.18, 0.18)), vary.rng.normal(0, 0.15)
+        )
         view = Similarity(linear, label.head.centre).after(vary.nudge(3, 0, 0))
         patch = crop(scene.pixels, view, CROP)
         if vary.chance(0.2):
@@ -55,7 +59,7 @@ def _on_heads(net: PartNet, places: Places, count: int) -> tuple[Responses, list
         head = label.head.moved(Similarity(1, (CROP - 1) / 2 * (1 + 1j)).after(view.inverse()))
         distances = abs(responses.centres - head.centre)
         if len(distances) and distances.min() < 0.3 * head.height:
-            found.append(_select(responses, [distances.argmin()]))
+            found.append(_select(responses, [int(distances.argmin())]))
             heads.append(head)
     return _joined(found), heads
 
@@ -64,7 +68,7 @@ def _on_clutter(net: PartNet, places: Places, count: int) -> Responses:
     """The responses around false peaks of the whole-head detector: what the parts have to tell from heads."""
     found = []
     for scene in (places.pick(places.complete) for _ in range(count)):
-        for tile in plan_tiles(PartDetector.grid, *scene.pixels.shape[1::-1], min_face=32):
+        for tile in plan_tiles(PartDetector.grid, *size_of(scene.pixels), min_face=32):
             responses = respond(net, tile.patch(scene.pixels))
             heads = (Head(c, h, 0.75 * h).moved(tile.to_frame) for c, h in zip(responses.centres, responses.heights))
             found.append(_select(responses, np.flatnonzero([is_clutter(scene, head) for head in heads])))
@@ -102,21 +106,25 @@ def learn_detector(net: PartNet, places: Places, samples: int) -> PartDetector:
     clutter = false.found
     appearance = _appearance(responses.found, clutter)
     rates = (clutter.counts.sum(0) + 1) / (len(clutter.counts) + 1)
-    scored = responses._replace(found=responses.found._replace(gains=appearance[0] * responses.found.gains + appearance[1]))
+    scored = responses._replace(
+        found=responses.found._replace(gains=appearance[0] * responses.found.gains + appearance[1])
+    )
     likeliest = responses.view_odds.argmax(1)
     views = tuple(_learn_view(_select(scored, likeliest == view).found, rates) for view in range(len(VIEW_YAWS)))
-    detector = PartDetector(net, views, appearance, np.zeros((VIEWS, 2 * PARTS, 4)), np.array([0, 1, 0]), -math.inf)
+    detector = PartDetector(net, views, appearance, np.zeros((VIEWS, 2 * PARTS, 4)), np.array([0.0, 1, 0]), -math.inf)
     both = _joined([responses, false])
     evidence = np.c_[both.found.gains[:, 0, 0], detector.explain(both)[0]]
     detector = replace(detector, weights=fit_logistic(evidence, np.arange(len(evidence)) < len(heads)))
 
-    _, chosen, parts = detector.explain(responses)
+    _, chosen, _, all_offsets = detector.explain(responses)
     centres, heights, _, rolls = np.array(heads).T[:4]
     shifts = (centres - responses.centres) / responses.heights
     wanted = np.c_[shifts.real, shifts.imag, np.log(heights.real / responses.heights), rolls.real]
     placement = []
     for view in range(VIEWS):
-        offsets = detector.offsets(view, parts[chosen == view])
-        placement.append(np.linalg.solve(offsets.T @ offsets + 0.05 * np.eye(2 * PARTS), offsets.T @ wanted[chosen == view]))
+        offsets = all_offsets[chosen == view].view(float)
+        placement.append(
+            np.linalg.solve(offsets.T @ offsets + 0.05 * np.eye(2 * PARTS), offsets.T @ wanted[chosen == view])
+        )
     ranked = np.sort(detector.explain(false)[0])[-VERIFIED * (samples // 30) :]
     return replace(detector, placement=np.array(placement), least_ratio=float(ranked[0]) if len(ranked) else 0.0)

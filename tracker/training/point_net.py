@@ -1,36 +1,49 @@
 """Training of the observer's net. `btsm.learned.locate` is its compiled twin."""
 
+import warnings
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tracker.btsm.learned import CROP, FINE_STRIDE, FIRST_CELL, MIDDLE_STRIDE, OWN_OUTPUTS, TAPS, PointNet
+from tracker.btsm.learned import CROP, FINE_STRIDE, FIRST_CELL, MIDDLE_STRIDE, OWN_OUTPUTS, WINDOW, PointNet, close_look
+from tracker.compute.jit import kernel
 from tracker.compute.network import Network
-from tracker.geometry import Array, as_xy
+from tracker.geometry import Array, as_complex, as_xy
+from tracker.progress import Progress
 from tracker.training.face_crops import Batch, FaceCrops
 from tracker.training.nets import Spec, Stack, as_maps, optimise, to_array
-from tracker.progress import Progress
 
-BATCH = 64
-CONTEXT, HIDDEN, MESSAGES = 128, 96, 5
+BATCH, TWINS = 64, 16
+CONTEXT, HIDDEN, MESSAGES = 128, 64, 5
 GUESS_GAIN = 4  # pixels for a unit of output, so that the first steps are of a useful size
-STEADINESS = 1.0
+STEADINESS = 0.8  # the weight of agreement between twins
 LOST = 12.0  # the error, in pixels, that is taught for a crop with no face
 
 
 def _read(maps: Tensor, stride: int, points: Tensor) -> Tensor:
-    """Bilinear samples (batch, N, taps * channels) at (batch, N, taps, 2) points. grid_sample is far slower."""
+    """Bilinear samples (batch, N, channels) at (batch, N, 2) points. grid_sample is far slower."""
     batch, channels, side, _ = maps.shape
     at = ((points + (CROP - 1) / 2 - FIRST_CELL) / stride).clamp(0, side - 1.001)
     cell = at.long()
     right, down = (at - cell).unbind(-1)
-    first = cell[..., 0] + side * cell[..., 1] + side * side * torch.arange(batch).view(-1, 1, 1)
+    first = cell[..., 0] + side * cell[..., 1] + side * side * torch.arange(batch).view(-1, 1)
     corners = first.view(-1, 1) + torch.tensor([0, 1, side, side + 1])
     weights = torch.stack([(1 - right) * (1 - down), right * (1 - down), (1 - right) * down, right * down], -1)
     rows = torch.arange(0, corners.numel() + 1, 4)
     shape = (len(corners), batch * side * side)
-    matrix = torch.sparse_csr_tensor(rows, corners.view(-1), weights.view(-1), shape, check_invariants=False)
+    with warnings.catch_warnings(action="ignore"):  # PyTorch calls this format a beta
+        matrix = torch.sparse_csr_tensor(rows, corners.view(-1), weights.view(-1), shape, check_invariants=False)
     return (matrix @ maps.permute(0, 2, 3, 1).reshape(-1, channels).float()).view(batch, points.shape[1], -1)
+
+
+@kernel
+def _close_looks(patches: Array, points: Array) -> Array:
+    windows = np.empty((*points.shape, WINDOW**2), np.float32)
+    for crop in range(len(points)):
+        for point in range(points.shape[1]):
+            close_look(patches[crop], points[crop, point], windows[crop, point])
+    return windows
 
 
 class TrainablePointNet(nn.Module):
@@ -38,12 +51,11 @@ class TrainablePointNet(nn.Module):
         super().__init__()
         count = len(mean)
         self.mean = torch.tensor(as_xy(mean), dtype=torch.float32)
-        self.taps = torch.tensor(as_xy(np.array(TAPS)), dtype=torch.float32)
         self.fine = Stack(1, [Spec(16, 4, 2), Spec(32, 3, 2)])
         self.middle = Stack(32, [Spec(48, 3, 2, 1), Spec(48, 3, 1, 1)])
         self.context = Stack(48, [Spec(64, 3, 2, 1), Spec(64, 3, 1, 1), Spec(96, 3, 2, 1), Spec(CONTEXT, 3)])
         self.guess = Stack(CONTEXT, [Spec(2 * count, hidden=False)])
-        self.local = Stack(32 * len(TAPS) + 48, [Spec(HIDDEN), Spec(HIDDEN, hidden=False)])
+        self.local = Stack(WINDOW**2 + 32 + 48, [Spec(96), Spec(HIDDEN), Spec(HIDDEN, hidden=False)])
         self.point_bias = nn.Parameter(torch.zeros(count, HIDDEN))
         self.point_weights = nn.Parameter(torch.randn(count, OWN_OUTPUTS + MESSAGES, HIDDEN) * 0.02)
         self.mixer = Stack(CONTEXT + count * MESSAGES, [Spec(CONTEXT), Spec(OWN_OUTPUTS * count, hidden=False)])
@@ -57,7 +69,8 @@ class TrainablePointNet(nn.Module):
         at = guess.detach()
         if self.training:  # guesses are worse on unseen faces
             at = at + 0.4 * torch.randn_like(at) + 0.4 * torch.randn(batch, 1, 2)
-        samples = _read(fine, FINE_STRIDE, at[:, :, None] + self.taps), _read(middle, MIDDLE_STRIDE, at[:, :, None])
+        windows = torch.from_numpy(_close_looks(patches[:, 0].contiguous().numpy(), as_complex(at.numpy())))
+        samples = windows, _read(fine, FINE_STRIDE, at), _read(middle, MIDDLE_STRIDE, at)
         hidden = self.local(torch.cat(samples, -1)[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
         own = torch.einsum("bnh,noh->bno", (hidden + self.point_bias).relu(), self.point_weights)
         messages = torch.cat([context.flatten(1), own[..., OWN_OUTPUTS:].flatten(1)], 1)
@@ -83,14 +96,15 @@ def _loss(net: TrainablePointNet, batch: Batch, neighbours: Tensor) -> Tensor:
     error = points - truth
     distance = _length(error)
     # Errors against a point's neighbours keep small gaps, such as the eyelids', true.
-    detail = _length(error[:, :, None] - error.index_select(1, neighbours.view(-1)).unflatten(1, neighbours.shape)).mean(-1)
+    detail = _length(
+        error[:, :, None] - error.index_select(1, neighbours.view(-1)).unflatten(1, neighbours.shape)
+    ).mean(-1)
     position = (distance + 0.5 * _length(guess - truth) + 0.5 * detail)[~faceless].mean()
-    # Two crops of one face must err alike, wherever both show it. The label's own error cancels, and jitter is left.
-    aligned = torch.view_as_real(torch.view_as_complex(error) * torch.from_numpy(batch.turns).cfloat()[:, None])
-    visible = (1 - torch.from_numpy(batch.covered)) * ~faceless[:, None]
-    unsteady = (_length(aligned[::2] - aligned[1::2]) * visible[::2] * visible[1::2]).mean()
+    # Twins must err alike wherever both show the face. The label's own error cancels, and jitter is left.
+    covered = torch.from_numpy(batch.covered)
+    unsteady = (_length(error[:TWINS] - error[-TWINS:]) * (1 - covered[-TWINS:])).mean()
     # A face that has been seen many times is known even under a cover; an unseen one is not.
-    expected = torch.where(faceless[:, None], LOST, distance.detach() * (1 + torch.from_numpy(batch.covered)))
+    expected = torch.where(faceless[:, None], LOST, distance.detach() * (1 + covered))
     return position + STEADINESS * unsteady + 0.3 * (expected * (-log_spread).exp() + log_spread).mean()
 
 
@@ -98,5 +112,11 @@ def train_point_net(crops: FaceCrops, steps: int, seed: int, progress: Progress)
     torch.manual_seed(seed)
     net = TrainablePointNet(crops.mean)
     neighbours = torch.from_numpy(abs(crops.mean[:, None] - crops.mean).argsort(1)[:, 1:4].copy())
-    optimise(net, lambda _: _loss(net, crops.batch(BATCH), neighbours), progress(range(steps), "Observer"), steps, 0.1)
+    optimise(
+        net,
+        lambda _: _loss(net, crops.batch(BATCH, twins=TWINS), neighbours),
+        progress(range(steps), "Observer"),
+        steps,
+        0.1,
+    )
     return net.export()

@@ -8,22 +8,24 @@ from tracker.btsm.prior import ShapePrior
 from tracker.btsm.profiles import FACE_SIZES, ProfileObserver, level_sight, sample_profiles
 from tracker.compute.resample import as_pixels
 from tracker.geometry import Array, extent
-from tracker.training.markup import contour_links, contour_neighbours
 from tracker.progress import Progress
+from tracker.training.markup import contour_links, contour_neighbours
 
 LENGTH = 12
 USUAL_ERROR = 0.03  # of the face's extent, until it has been measured
 
 
-def learn_profiles(prior: ShapePrior, photos: Sequence[Array], shapes: Array, progress: Progress) -> ProfileObserver:
+def learn_profiles(
+    prior: ShapePrior, photos: Sequence[Array], shapes: Array, progress: Progress, length: int = LENGTH
+) -> ProfileObserver:
     size, levels = extent(prior.mean), range(len(FACE_SIZES))
     neighbours = contour_neighbours(prior.mean, contour_links(prior.mean))
-    samples = np.empty((len(levels), len(prior.mean), len(photos), LENGTH))
+    samples = np.empty((len(levels), len(prior.mean), len(photos), length))
     for index in progress(range(len(photos)), "Profiles"):
         for level in levels:
             patch, view = level_sight(as_pixels(photos[index]), prior.pose_of(shapes[index]), size, level)
-            samples[level, :, index] = sample_profiles(patch, view.undo(shapes[index]), neighbours, LENGTH, 0)[0][:, 0]
+            samples[level, :, index] = sample_profiles(patch, view.undo(shapes[index]), neighbours, length, 0)[0][:, 0]
     means = samples.mean(2)
     samples -= means[:, :, None]
-    covariances = samples.swapaxes(2, 3) @ samples / len(photos) + 1e-4 * np.eye(LENGTH)
+    covariances = samples.swapaxes(2, 3) @ samples / len(photos) + 1e-4 * np.eye(length)
     return ProfileObserver(size, neighbours, means, np.linalg.inv(covariances), np.full(len(prior.mean), USUAL_ERROR))

@@ -13,9 +13,10 @@ from tracker.btsm.model import BOX_MODES, ShapeModel, start_features
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.procrustes import procrustes_mean
 from tracker.btsm.search import RANKS
-from tracker.compute.resample import as_pixels
+from tracker.compute.resample import as_pixels, size_of
 from tracker.errors import DataError
 from tracker.geometry import CIRCLE_90, Array, Head, extent, overlap
+from tracker.progress import Progress
 from tracker.tracking.fitter import Fitter
 from tracker.tracking.heads import HeadModel
 from tracker.tracking.pose import projector
@@ -26,10 +27,9 @@ from tracker.training.face_crops import FaceCrops
 from tracker.training.faces import Faces, load_faces
 from tracker.training.markup import contour_links, learn_solid, mirror_order
 from tracker.training.profiles import learn_profiles
-from tracker.progress import Progress
 
 FEWEST_FACES = 20
-MOST_STEPS, STEPS_PER_FACE = 48_000, 20
+MOST_STEPS, STEPS_PER_FACE = 40_000, 20
 RIGHT = 0.065  # the mean error, over the face's extent, of a right fit: a tenth of the span of the eyes
 
 
@@ -43,13 +43,13 @@ def crops_of(faces: Faces, seed: int) -> FaceCrops:
     return FaceCrops(*faces, mean * FACE / extent(mean), np.random.default_rng(seed))
 
 
-def _detected(heads: HeadModel, faces: Faces) -> list[tuple[Array, Array, Head]]:
+def detect_faces(heads: HeadModel, faces: Faces) -> list[tuple[Array, Array, Head]]:
     """Each photo and shape with the head that the detector finds there, if it finds one."""
     found = []
     for photo, shape in zip(*faces):
         size, pixels = extent(shape), as_pixels(photo)
         around = Head(shape.mean(), size, size)
-        detections = HeadSearch(heads, *photo.shape[::-1], min_face=max(0.6 * size, 16)).everywhere(pixels, 0)
+        detections = HeadSearch(heads, *size_of(photo), min_face=max(0.6 * size, 16)).everywhere(pixels, 0)
         found += [(pixels, shape, head) for head, *_ in detections if overlap(head, around) > 0.6][:1]
     return found
 
@@ -82,7 +82,9 @@ def _judge_net(net: PointNet, prior: ShapePrior, crops: FaceCrops) -> tuple[floa
         fit = btsm_update(prior, RANKS[-1], points, shares[row] * spreads**2, Estimate.at(prior, points, RANKS[-1]))
         errors[row, column] = abs(fit.shape - batch.shapes[column]).mean() / extent(batch.shapes[column])
     best = errors[:, ~batch.faceless].mean(1).argmin()
-    doubts = [math.log(spreads.mean() / (extent(prior.mean) * abs(prior.pose_of(points).linear))) for points, spreads in seen]
+    doubts = [
+        math.log(spreads.mean() / (extent(prior.mean) * abs(prior.pose_of(points).linear))) for points, spreads in seen
+    ]
     return shares[best], np.array(doubts), (errors[best] < RIGHT) & ~batch.faceless
 
 
@@ -100,7 +102,10 @@ def complete_model(
     """Everything but the net. `training` comes with its mirror images."""
     blinks = crops_of(training, seed).blinking_shapes(len(training.shapes) // 6)
     prior = ShapePrior.learn(np.concatenate([training.shapes, blinks]))
-    detected, unseen = _detected(heads, training.subset(np.s_[:: 1 + len(training.shapes) // 2000])), _detected(heads, held_out)
+    detected, unseen = (
+        detect_faces(heads, training.subset(np.s_[:: 1 + len(training.shapes) // 2000])),
+        detect_faces(heads, held_out),
+    )
     if len(detected) < FEWEST_FACES // 2 or not unseen:
         raise DataError(f"the head model finds only {len(detected) + len(unseen)} of the labelled faces")
     profiles = learn_profiles(prior, *training, progress)
@@ -132,7 +137,9 @@ def split_faces(source: Path, progress: Progress) -> tuple[Faces, Faces]:
     return faces.subset(~held).with_mirror_images(order), faces.subset(held).with_mirror_images(order)
 
 
-def train_shape(source: Path, heads: HeadModel, learned: bool, seed: int, effort: float, progress: Progress) -> TrainedShape:
+def train_shape(
+    source: Path, heads: HeadModel, learned: bool, seed: int, effort: float, progress: Progress
+) -> TrainedShape:
     """Without `learned`, only the published observer is trained, which needs no PyTorch."""
     training, held_out = split_faces(source, progress)
     net = None

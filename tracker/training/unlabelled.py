@@ -40,12 +40,16 @@ def _of_parts(found: Candidates, parts: Sequence[int]) -> Candidates:
 class PartSelection:
     """The greedy search for a few patterns whose constellation classifies a validation set best."""
 
-    def __init__(self, training: Sequence[Array], heads: Sequence[Array], others: Sequence[Array], rng: np.random.Generator) -> None:
+    def __init__(
+        self, training: Sequence[Array], heads: Sequence[Array], others: Sequence[Array], rng: np.random.Generator
+    ) -> None:
         """`heads` and `others` are the validation photos with and without a head."""
         self.codebook, self.rng = learn_codebook(training, rng), rng
         if len(self.codebook) < 6:
             raise DataError("the photos have too little detail to learn parts from")
-        self.training, self.heads, self.others = (find_candidates(each, self.codebook) for each in (training, heads, others))
+        self.training, self.heads, self.others = (
+            find_candidates(each, self.codebook) for each in (training, heads, others)
+        )
         self.area = float(np.mean([photo.size for photo in training]))
         self.middles = np.array([complex(*photo.shape[::-1]) / 2 for photo in training])
         self._tried: dict[tuple[int, ...], Choice] = {}
@@ -61,7 +65,9 @@ class PartSelection:
         key = tuple(sorted(parts))
         if key not in self._tried:
             found = _of_parts(self.training, key)
-            model = learn(self._start(found), found, least_variance=LEAST_VARIANCE, independent=len(key) > LARGEST_TABLE)
+            model = learn(
+                self._start(found), found, least_variance=LEAST_VARIANCE, independent=len(key) > LARGEST_TABLE
+            )
             scores = [weigh(model, _of_parts(each, key)).log_ratio for each in (self.heads, self.others)]
             error, threshold = equal_error(*scores)
             self._tried[key] = Choice(key, model, error, threshold, area_under_roc(*scores) - error)
@@ -93,7 +99,7 @@ class PartSelection:
 
 def _shuffled(photo: Array, rng: np.random.Generator) -> Array:
     """The same textures with no head: the photo turned, cut into strips and put together wrongly."""
-    strips = np.array_split(np.rot90(photo, rng.integers(1, 4)), 3, axis=1)
+    strips = np.array_split(np.rot90(photo, int(rng.integers(1, 4))), 3, axis=1)
     return np.hstack([np.roll(strips[index], rng.integers(len(strips[0])), 0) for index in rng.permutation(3)])
 
 

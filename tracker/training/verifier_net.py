@@ -11,10 +11,10 @@ from torch.nn import functional
 from tracker.compute.network import Network
 from tracker.compute.resample import crop, standardise
 from tracker.geometry import Array
+from tracker.progress import Progress
 from tracker.tracking.verifier import CROP, HEAD_HEIGHT, OUTPUTS, USUAL_ASPECT, Verifier, view_of
 from tracker.training.head_crops import Place, Places, is_clutter
 from tracker.training.nets import Spec, Stack, as_maps, optimise
-from tracker.progress import Progress
 
 BATCH, HEADS, ROUNDS = 128, 56, 7
 LAYERS = [

@@ -1,0 +1,62 @@
+"""The variants under study, and one's run over a take."""
+
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.btsm.em import Estimate
+from tracker.btsm.model import BOX_MODES, ShapeModel
+from tracker.btsm.search import Step
+from tracker.geometry import Array, as_xy
+from tracker.studies.convergence import Convergence, convergence
+from tracker.studies.stability.footage import Take
+from tracker.tracking.fitter import Fitter
+from tracker.tracking.follower import agree
+from tracker.tracking.identities import Track
+from tracker.tracking.settings import Settings
+
+
+def variants(learned: bool) -> dict[str, Settings]:
+    """Neighbours in this table differ in one thing: the rule, the start, the observer or the temporal prior."""
+    return {
+        f"{prefix}{rule}-{start}": Settings(observer=observer, update=rule, warm_start=start == "warm", steadiness=0)
+        for prefix, observer in (("", "profile"), ("learned-", "learned"))[: 1 + learned]
+        for rule in ("asm", "btsm")
+        for start in ("cold", "warm")
+    } | {"default": Settings()}
+
+
+class Run(NamedTuple):
+    landmarks: Array  # (frames, N, 2) with the take's motion undone; NaN where the fit is not on the head
+    b: Array  # (frames, BOX_MODES), in standard deviations
+    searches: Array  # (frames, the fields of Convergence)
+    milliseconds: Array
+    example: list[Estimate]  # the iterations of the middle frame
+
+
+def run_variant(model: ShapeModel, settings: Settings, take: Take) -> Run:
+    """A warm variant starts cold only after it has slid off the detected head."""
+    count, steps, example = len(take.frames), list[Step](), list[Estimate]()
+    shapes, b = np.full((count, len(model.prior.mean)), complex(np.nan, np.nan)), np.full((count, BOX_MODES), np.nan)
+    searches, milliseconds = np.full((count, len(Convergence._fields)), np.nan), np.full(count, np.nan)
+    fitter, track = Fitter(model, settings, steps.append), None
+    for index, (pixels, time, head, motion) in enumerate(zip(*take)):
+        if head is None:
+            track = None
+            continue
+        steps.clear()
+        began = perf_counter()
+        if track and track.fit and settings.warm_start:
+            fit = fitter.warm(pixels, track.fit, track.expected_motion(time), time - track.time)
+        else:
+            fit = fitter.cold(pixels, head)
+        milliseconds[index], searches[index] = 1000 * (perf_counter() - began), convergence(steps)
+        example = [step.estimate for step in steps] if index <= count // 2 else example
+        if not agree(placed := model.head_around(fit.estimate), head):
+            track = None
+            continue
+        track = track or Track(0, placed, time, time)
+        track.move(placed, time, exact=True)
+        track.fit, shapes[index], b[index] = fit, motion.undo(fit.estimate.shape), fit.estimate.b[:BOX_MODES]
+    return Run(as_xy(shapes), b / np.sqrt(model.prior.variances[:BOX_MODES]), searches, milliseconds, example)

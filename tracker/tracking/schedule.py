@@ -1,0 +1,74 @@
+"""Which tiles to scan on this frame: first those where the picture has changed, and all of them in the end.
+
+Work is counted rather than timed, so the same video always gives the same result.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from tracker.compute.jit import kernel
+from tracker.constellation.scan import Grid, Tile, plan_tiles
+from tracker.geometry import Array, Head
+from tracker.tracking.appearance import THUMBNAIL
+
+TILE_CELLS = 16  # a tile's side: small enough for even frame times, large enough that margins cost little
+PLAIN_CHANGE = 0.2  # of full brightness, between two frames
+CHANGE_FRAMES = 25  # a plain change counts as this many frames of waiting
+
+
+@kernel
+def _wait(urgency: Array, rates: Array, cells: Array, before: Array, after: Array, explained: Array) -> None:
+    """Add a frame's waiting to each tile, and more for change that no known head explains. Boxes are in cells."""
+    change = np.empty(before.shape[:2], np.float32)
+    for row, column in np.ndindex(change.shape):
+        change[row, column] = min(abs(after[row, column, 0] - before[row, column, 0]) / PLAIN_CHANGE, 1) ** 2
+        for box in explained:
+            if box[0] <= column + 0.5 <= box[2] and box[1] <= row + 0.5 <= box[3]:
+                change[row, column] = 0
+    for tile in range(len(urgency)):
+        most = np.float32(0)
+        for row in range(cells[tile, 1], cells[tile, 3]):
+            for column in range(cells[tile, 0], cells[tile, 2]):
+                most = max(most, change[row, column])
+        urgency[tile] += rates[tile] * (1 + CHANGE_FRAMES * most)
+
+
+class Schedule:
+    def __init__(self, grid: Grid, width: int, height: int, min_face: float) -> None:
+        self.tiles = plan_tiles(grid, width, height, min_face, TILE_CELLS)
+        self.to_cells = np.tile(np.divide(THUMBNAIL[::-1], (width, height)), 2)
+        corners = [
+            (t.first + t.step * grid.margin * (1 + 1j), t.to_frame.apply(complex(t.columns, t.rows)))
+            for t in self.tiles
+        ]
+        boxes = np.array(corners, complex).reshape(-1, 2).view(float) * self.to_cells
+        self.cells = np.c_[np.floor(boxes[:, :2]), np.ceil(boxes[:, 2:])].clip(0, THUMBNAIL[::-1] * 2).astype(np.int64)
+        # Heads that are large for the frame are the cheapest to look for, and the most missed.
+        self.tallest = np.array([tile.tallest for tile in self.tiles])
+        self.rates = (self.tallest / math.sqrt(width * height) / 0.11).clip(0.3, 2)
+        self.round_work = float(self.rates @ [tile.work for tile in self.tiles])
+        self.urgency, self.credit = self.rates.copy(), 0.0
+
+    def notice(self, before: Array, after: Array, known: Sequence[Head]) -> None:
+        """Take in the change between two frames' thumbnails."""
+        boxes = [(h.centre - h.height * (0.7 + 0.8j), h.centre + h.height * (0.7 + 0.8j)) for h in known]
+        _wait(
+            self.urgency,
+            self.rates,
+            self.cells,
+            before,
+            after,
+            np.array(boxes, complex).reshape(-1, 2).view(float) * self.to_cells,
+        )
+
+    def due(self, round_frames: float, taller_than: float = 0) -> list[Tile]:
+        """This frame's tiles, if a round is to take `round_frames`. Those for smaller heads are passed over."""
+        self.credit += self.round_work / round_frames
+        due = []
+        while self.credit > 0 and (tile := self.tiles[index := self.urgency.argmax()]).work < 2 * self.credit:
+            self.urgency += 1e-3 * self.rates  # so that the round goes on even when no change is noticed
+            self.credit, self.urgency[index] = self.credit - tile.work, 0
+            due += [tile] if tile.tallest > taller_than else []
+        return due
