@@ -31,10 +31,9 @@ Scene = Iterator[tuple[Array, dict[int, Similarity]]]  # each frame, and each pe
 
 
 def warp(portrait: Portrait, image: Array, place: Similarity, border: int = cv2.BORDER_REFLECT) -> Array:
-    a, c = place.after(Similarity(portrait.height, portrait.centre).inverse())
-    smooth = cv2.GaussianBlur(image, (0, 0), 0.4 / min(abs(a), 1))
-    matrix = np.array([[a.real, -a.imag, c.real], [a.imag, a.real, c.imag]])
-    return cv2.warpAffine(smooth, matrix, SIZE, flags=cv2.INTER_CUBIC, borderMode=border)
+    motion = place.after(Similarity(portrait.height, portrait.centre).inverse())
+    smooth = cv2.GaussianBlur(image, (0, 0), 0.4 / min(abs(motion.linear), 1))
+    return cv2.warpAffine(smooth, motion.matrix, SIZE, flags=cv2.INTER_CUBIC, borderMode=border)
 
 
 def swaying(time: float, height: float, amount: float) -> Similarity:

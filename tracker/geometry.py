@@ -46,6 +46,12 @@ class Similarity(NamedTuple):
     def after(self, first: "Similarity") -> "Similarity":
         return Similarity(self.linear * first.linear, self.linear * first.shift + self.shift)
 
+    @property
+    def matrix(self) -> Array:
+        """The 2x3 form that OpenCV takes."""
+        a, c = self
+        return np.array([[a.real, -a.imag, c.real], [a.imag, a.real, c.imag]], float)
+
     def inverse(self) -> "Similarity":
         return Similarity(1 / self.linear, -self.shift / self.linear)
 

@@ -4,13 +4,15 @@ Landmarks are (frames, points, 2) arrays in pixels, with NaN on frames that have
 % of `span`, which is the median distance between the outer eye corners unless it is given.
 """
 
+import cmath
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tracker.geometry import Array
+from tracker.geometry import Array, Similarity
 
 IBUG_POINTS = 68
 REGIONS = {
@@ -21,6 +23,14 @@ REGIONS = {
     "mouth": range(48, 68),
 }
 SPAN_OF_EXTENT = 0.65  # the usual eye span, for mark-ups whose eye corners are not known
+SWAYS = {"still": 0, "sway": 4, "moving": 40}  # pixels of known motion
+
+
+def sway(time: float, pixels: float, centre: complex) -> Similarity:
+    """The known motion of a replay, at 1 Hz. A sway of 40 pixels comes with 10 degrees of roll and 8 % of scale."""
+    phase = math.tau * time
+    linear = cmath.rect(1 + pixels / 500 * math.sin(0.5 * phase), -math.radians(pixels / 4 * math.sin(0.7 * phase)))
+    return Similarity(linear, centre * (1 - linear) + pixels * complex(math.sin(phase), math.sin(0.8 * phase) / 2))
 
 
 def _skipping_gaps(reduce: Callable[..., Any], values: Array, axis: Any = None) -> Any:

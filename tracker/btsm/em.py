@@ -9,7 +9,7 @@ from tracker.btsm.prior import ShapePrior
 from tracker.compute.jit import helper, kernel
 from tracker.geometry import Array, Similarity
 
-MOST_STEPS = 200
+MOST_STEPS = 30
 TOLERANCE = 1e-4  # of a step's movement, as a share of the shape's size
 
 

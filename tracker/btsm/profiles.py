@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -62,8 +61,10 @@ def best_shifts(profiles: Array, means: Array, precisions: Array) -> Array:
             for j in range(length):
                 residual[j] = profiles[i, shift, j] - means[i, j]
             for j in range(length):
+                along, row = 0.0, precisions[i, j]
                 for k in range(length):
-                    distance += residual[j] * precisions[i, j, k] * residual[k]
+                    along += row[k] * residual[k]
+                distance += residual[j] * along
             if distance < least:
                 least, best[i] = distance, shift - shifts // 2
     return best
@@ -76,17 +77,20 @@ class ProfileObserver:
     means: Array  # (levels, N, length)
     precisions: Array  # (levels, N, length, length)
     errors: Array  # (N,): each point's usual sigma, as a share of the face's extent
-    reach: int = 3  # pixels searched to either side
-    noise: float = 1.0  # the constant c of (4) and (14)
-    isotropic: bool = False
-
-    iterations: ClassVar[int] = 33  # the paper allows 100 over the three levels
+    reach: int = 2  # pixels searched to either side
+    noise: float = 5.0  # the constant c of (4) and (14)
+    isotropic: bool = True  # otherwise each point has its own ρ
+    iterations: int = 12  # on each level
 
     def __post_init__(self) -> None:
         count, length = len(self.errors), self.means.shape[-1]
         shapes = self.neighbours.shape, self.means.shape, self.precisions.shape
         expected = (count, 2), (len(RANKS), count, length), (len(RANKS), count, length, length)
-        if shapes != expected or not 0 <= self.neighbours.min() <= self.neighbours.max() < count or self.reach < 0:
+        if (
+            shapes != expected
+            or not 0 <= self.neighbours.min() <= self.neighbours.max() < count
+            or min(self.reach, self.iterations) < 1
+        ):
             raise ValueError("the profiles do not match their points")
 
     def look(self, pixels: Array, pose: Similarity, level: int) -> Sight:

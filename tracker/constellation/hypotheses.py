@@ -60,7 +60,7 @@ def sum_hypotheses(
                 highest = log_weight
                 for i in range(parts):
                     best[scene, i] = choice[i]
-            if learning:
+            if learning and log_weight > highest - gate / 3:  # the rest adds under a millionth each
                 for i in range(size):
                     for j in range(size):
                         scene_moments[pattern, i, j] += weight * residual[i] * residual[j]

@@ -14,17 +14,18 @@ from tracker.geometry import Array, Head
 
 SIDE = 11
 HEAD_HEIGHT = 60.0  # forehead to chin, when the whole head is the paper's 80 pixels
-LEAST_CORRELATION = 0.7
-PLACES = 12  # the strongest candidates kept for each pattern in a scene
+NEIGHBOURHOOD = np.ones((7, 7), np.uint8)
+PLACES = 10  # the strongest candidates kept for each pattern in a scene
 WINDOW = 64  # a frame is searched in overlapping scenes of about one head
 
 
-def correlation_peaks(image: Array, pattern: Array, most: int = PLACES) -> Array:
-    """The strongest local maxima of the normalised correlation, strongest first, as complex positions."""
+def correlation_peaks(image: Array, pattern: Array, least: float) -> tuple[Array, Array]:
+    """The local maxima of the normalised correlation, strongest first: complex positions, and correlations."""
     response = cv2.matchTemplate(image, pattern, cv2.TM_CCOEFF_NORMED)
-    rows, columns = np.nonzero((response >= LEAST_CORRELATION) & (response == cv2.dilate(response, np.ones((7, 7)))))
-    strongest = np.argsort(-response[rows, columns], kind="stable")[:most]
-    return columns[strongest] + 1j * rows[strongest] + SIDE // 2 * (1 + 1j)
+    peaks = np.flatnonzero((response >= least) & (response == cv2.dilate(response, NEIGHBOURHOOD)))
+    peaks = peaks[np.argsort(-response.flat[peaks], kind="stable")]
+    rows, columns = np.divmod(peaks, response.shape[1])
+    return columns + 1j * rows + SIDE // 2 * (1 + 1j), response.flat[peaks]
 
 
 def as_candidates(scenes: Sequence[Sequence[Array]]) -> Candidates:
@@ -36,20 +37,26 @@ def as_candidates(scenes: Sequence[Sequence[Array]]) -> Candidates:
     return Candidates(positions, counts, np.zeros(positions.shape))
 
 
-def find_candidates(photos: Sequence[Array], patterns: Array) -> Candidates:
+def find_candidates(photos: Sequence[Array], patterns: Array, least: Array) -> Candidates:
     """Each float32 grey photo is one scene."""
-    return as_candidates([[correlation_peaks(photo, pattern) for pattern in patterns] for photo in photos])
+    return as_candidates([[correlation_peaks(photo, *each)[0] for each in zip(patterns, least)] for photo in photos])
 
 
 @dataclass(frozen=True)
 class TemplateView:
     patterns: Array  # (F, SIDE, SIDE) float32
+    least: Array  # (F,): the correlation from which each pattern has a candidate
     constellation: Constellation
     centres: Array  # (F,) complex: from each part to the centre of the face
 
     def __post_init__(self) -> None:
-        if self.patterns.shape != (len(self.centres), SIDE, SIDE) or len(self.centres) != len(self.constellation.mean):
+        if self.patterns.shape != (len(self.centres), SIDE, SIDE) or not len(self.centres) == len(self.least) == len(
+            self.constellation.mean
+        ):
             raise ValueError("a view's patterns do not match its constellation")
+
+    def candidates(self, photos: Sequence[Array]) -> Candidates:
+        return find_candidates(photos, self.patterns, self.least)
 
     def locate(self, found: Candidates) -> tuple[Array, Array, Array]:
         """Each scene's log ratio, and the parts and face centre of its best hypothesis (NaN if that is empty)."""
@@ -73,7 +80,7 @@ class TemplateDetector:
         )
         windows, proposals = (columns + 1j * rows[:, None]).ravel(), []
         for view in self.views:
-            peaks = [correlation_peaks(patch, pattern, PLACES * len(windows)) for pattern in view.patterns]
+            peaks = [correlation_peaks(patch, *each)[0] for each in zip(view.patterns, view.least)]
             scenes = [
                 [each[abs(each + to - window) < WINDOW / 2] for each, to in zip(peaks, view.centres)]
                 for window in windows

@@ -99,8 +99,10 @@ class Video(Clip):
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     self._reached = max(self._reached, float((stamp + (packet.duration or 0)) * packet.time_base))
                 if packet.stream.index == self.stream.index and packet.size:
-                    self._damaged |= packet.is_corrupt
-                    yield from () if packet.is_corrupt else self._decode(packet)  # it would take its neighbours too
+                    # Half a packet would take its neighbours with it. In MPEG-TS, the flag also marks a join.
+                    broken = packet.is_corrupt and self.container.format.name != "mpegts"
+                    self._damaged |= broken
+                    yield from () if broken else self._decode(packet)
         except av.FFmpegError:
             self._damaged = True
         yield from self._decode(None)

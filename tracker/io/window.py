@@ -13,7 +13,9 @@ TITLE = "facetrack"
 
 def require_display() -> None:
     """OpenCV aborts the process if it cannot open a window, so another process tries first."""
-    trial = subprocess.run([sys.executable, "-c", "import cv2; cv2.namedWindow('')"], capture_output=True, check=False)
+    trial = subprocess.run(
+        [sys.executable, "-c", "import cv2; cv2.namedWindow('trial')"], capture_output=True, check=False
+    )
     if trial.returncode:
         raise OutputError("no display to open a window on; use --no-window, with --record DIR or --jsonl")
 

@@ -28,8 +28,9 @@ def _unit(vector: Array) -> Array:
 
 def _colouring(pixels: Array, head: Head) -> Array:
     """A smooth histogram over brightness, two hues and height on the head, as its Fourier transform at WAVES."""
-    (a, c), middle = _view(head, COLOUR_ROWS / 1.2), complex(COLOUR_COLUMNS - 1, COLOUR_ROWS - 1) / 2
-    matrix = np.array([[a.real, -a.imag, (c - a * middle).real], [a.imag, a.real, (c - a * middle).imag]])
+    matrix = (
+        _view(head, COLOUR_ROWS / 1.2).after(Similarity(1, complex(1 - COLOUR_COLUMNS, 1 - COLOUR_ROWS) / 2)).matrix
+    )
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     samples = cv2.warpAffine(
         pixels, matrix, (COLOUR_COLUMNS, COLOUR_ROWS), flags=flags, borderMode=cv2.BORDER_REPLICATE

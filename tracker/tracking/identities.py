@@ -18,6 +18,7 @@ LIKE_NEARBY, LIKE_ANYWHERE = 0.38, 0.58
 LIKE_CLEARLY = 0.2  # more is asked when both have been seen clearly and from the front
 CLEAR_LEAD = 0.05  # by which the best claim to a head must beat the next
 MERGED = 0.7  # the overlap from which two tracks are on one head
+SHORTEST_STEP = 1e-3  # seconds; frames that arrive in a burst say nothing of speed
 LONGEST_LEAP = 0.15  # seconds over which a velocity is extrapolated
 
 
@@ -44,12 +45,14 @@ class Track:
 
     def expected_motion(self, time: float) -> Similarity:
         seconds = min(time - self.time, LONGEST_LEAP)
-        linear = cmath.exp(self.spin * seconds)
-        return Similarity(linear, self.head.centre * (1 - linear) + self.velocity * seconds)
+        turn, shift = self.spin * seconds, self.velocity * seconds
+        # After a short step a long one would magnify noise, so a guess stays within a head's reach.
+        linear = cmath.exp(turn / max(abs(turn) / 0.3, 1))
+        return Similarity(linear, self.head.centre * (1 - linear) + shift / max(abs(shift) / self.head.height, 1))
 
     def move(self, head: Head, time: float, exact: bool) -> None:
         """`exact` says that both this place and the last came from landmarks; a box alone is too noisy to spin on."""
-        if (seconds := time - self.time) > 0:
+        if (seconds := time - self.time) > SHORTEST_STEP:
             velocity = (head.centre - self.head.centre) / seconds
             turn = math.remainder(head.roll - self.head.roll, math.tau)
             self.velocity = velocity if exact else (velocity + self.velocity) / 3

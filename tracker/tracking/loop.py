@@ -20,10 +20,11 @@ from tracker.tracking.settings import Settings
 from tracker.tracking.stopwatch import Stopwatch
 
 CUT = 0.45  # the correlation between two frames' thumbnails below which the scene has changed
-VIDEO_MARGIN = 2.0  # log odds: a video gives clutter many more chances than a photo does
+VIDEO_MARGIN = 1.0  # log odds: a video gives clutter many more chances than a photo does
 FIT_EVIDENCE = 0.5  # the share of a fit's log odds that speaks for there being a head
 FIT_REACH = 2.0  # the most log odds that a fit can add
 CLEAR_SIGMA, FRONTAL = 1.5, math.radians(20)
+UNFITTED = 1.5  # the log odds against a detection that no fit bears out
 GLANCE = 0.3  # seconds between two looks at a head for its gallery
 WATCHED = 2  # absent heads whose last place is checked on every frame
 
@@ -33,7 +34,7 @@ def _probability(log_odds: float) -> float:
 
 
 def _head_odds(log_odds: float, fit: Fit | None) -> float:
-    return log_odds + (min(max(FIT_EVIDENCE * fit.log_odds, 0), FIT_REACH) if fit else 0)
+    return log_odds + (min(max(FIT_EVIDENCE * fit.log_odds, 0), FIT_REACH) if fit else 0) - UNFITTED
 
 
 class FrameLoop:
@@ -85,7 +86,9 @@ class FrameLoop:
         clock = self.follower.fitter.clock = Stopwatch()
         self._resize(*size_of(pixels))
         least, found = self.settings.log_odds, []
-        for head, log_odds in self.search.everywhere(pixels, least - FIT_REACH, enough=self.settings.max_faces):
+        for head, log_odds in self.search.everywhere(
+            pixels, least + UNFITTED - FIT_REACH, enough=self.settings.max_faces
+        ):
             fit = self.follower.start(pixels, head, both_sides=True)
             if _head_odds(log_odds, fit) > least and self.follower.believes(fit):
                 found.append((self.follower.place(head, fit), log_odds, fit))
@@ -144,7 +147,7 @@ class FrameLoop:
         for pair in self.identities.merged():
             self.identities.lose(min(pair, key=lambda t: (t.sure_time, t.likeness(self._looks(pixels, t.head, t.fit)))))
 
-    def _admit(self, pixels: Array, seen: Detection, time: float, margin: float) -> None:
+    def _admit(self, pixels: Array, seen: Detection, time: float) -> None:
         if is_among(seen.head, [track.head for track in self.identities.present]):
             return
         fit = self.follower.start(pixels, seen.head)
@@ -153,7 +156,7 @@ class FrameLoop:
         head = self.follower.place(seen.head, fit)
         looks = self._looks(pixels, head, fit)
         expected = self.identities.claimant(head, looks, time) is not None
-        if _head_odds(seen.log_odds, fit) > self.settings.log_odds + (0 if expected else margin):
+        if _head_odds(seen.log_odds, fit) > self.settings.log_odds + (-UNFITTED if expected else VIDEO_MARGIN):
             self.follower.settle(pixels, self.identities.admit(head, looks, time), seen, fit, time, warm=False)
 
     def _discover(self, pixels: Array, time: float, thorough: bool) -> None:
@@ -171,7 +174,7 @@ class FrameLoop:
         for seen in sorted(found, key=lambda each: -each.head.height):
             heights = [track.head.height for track in self.identities.present]
             if not most or len(heights) < most or seen.head.height > 1.2 * min(heights):
-                self._admit(pixels, seen, time, VIDEO_MARGIN)
+                self._admit(pixels, seen, time)
                 self.identities.keep_largest(most or len(self.identities.present))
 
     def update(self, pixels: Array, time: float) -> Result:

@@ -68,6 +68,27 @@ class Augmenter:
         patch += share * (material - patch)
         return share
 
+    def clip(self, patch: Array, face: float) -> None:
+        """Let the frame end within the central face, so that its edge is repeated over up to half of it."""
+        view = np.rot90(patch, int(self.between(0, 4)))
+        edge = round(len(patch) / 2 + face * self.between(0.02, 0.4))
+        view[edge:] = view[edge - 1]
+
+    def printed(self, patch: Array, face: float) -> Array:
+        """The central face as a two-tone print, such as shirts and posters carry."""
+        size, middle = len(patch), (len(patch) - 1) / 2
+        outline = cv2.ellipse(
+            np.zeros((size, size), np.uint8),
+            ((middle, middle), (face * self.between(0.7, 1), face * self.between(0.9, 1.3)), 0),
+            1,
+            -1,
+        )
+        relief = patch - self.between(0.3, 1) * cv2.GaussianBlur(patch, (0, 0), 4)
+        ink = (relief < np.quantile(relief[outline > 0], self.between(0.25, 0.5))) | (outline == 0)
+        dark = self.between(10, 70) + self.between(0, 0.25) * self.texture(size)
+        picture = np.where(ink ^ self.chance(0.15), dark, np.float32(self.between(130, 240)))
+        return cv2.GaussianBlur(picture, (0, 0), self.between(0.4, 0.7))
+
     def _blur(self, patch: Array, most: float) -> Array:
         size, kind, amount = len(patch), self.rng.random(), most * self.rng.random() ** 1.5
         if kind < 0.35:

@@ -11,7 +11,7 @@ from tracker.geometry import Array, extent
 from tracker.progress import Progress
 from tracker.training.markup import contour_links, contour_neighbours
 
-LENGTH = 12
+LENGTH = 24
 USUAL_ERROR = 0.03  # of the face's extent, until it has been measured
 
 

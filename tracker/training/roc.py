@@ -8,7 +8,9 @@ from tracker.geometry import Array
 def roc_curve(positive: Array, negative: Array) -> tuple[Array, Array, Array]:
     """False-alarm and detection rates at each threshold, from the highest threshold down."""
     thresholds = np.r_[np.inf, np.unique(np.r_[positive, negative])[::-1]]
-    false, true = (1 - np.array(np.searchsorted(np.sort(scores), thresholds)) / len(scores) for scores in (negative, positive))
+    false, true = (
+        1 - np.array(np.searchsorted(np.sort(scores), thresholds)) / len(scores) for scores in (negative, positive)
+    )
     return false, true, thresholds
 
 

@@ -10,7 +10,13 @@ import numpy as np
 from tracker.constellation.em import independent_presence, learn
 from tracker.constellation.hypotheses import chosen_positions, weigh
 from tracker.constellation.model import Candidates, Constellation
-from tracker.constellation.templates import HEAD_HEIGHT, TemplateDetector, TemplateView, find_candidates
+from tracker.constellation.templates import (
+    HEAD_HEIGHT,
+    TemplateDetector,
+    TemplateView,
+    correlation_peaks,
+    find_candidates,
+)
 from tracker.errors import DataError
 from tracker.geometry import Array
 from tracker.io.images import list_images, read_grey
@@ -22,6 +28,7 @@ from tracker.training.roc import area_under_roc, equal_error
 FEWEST_PHOTOS, MOST_PHOTOS = 12, 400
 TRIALS = 250  # configurations, as in the paper
 LARGEST_TABLE = 4  # with more parts than this, p(b) takes them to be independent
+CANDIDATES, LEAST_CORRELATION = 2.5, 0.5  # of a pattern in an average training photo; and in any case
 LEAST_VARIANCE = 0.5  # pixels squared
 
 
@@ -37,6 +44,13 @@ def _of_parts(found: Candidates, parts: Sequence[int]) -> Candidates:
     return Candidates(*(np.ascontiguousarray(field[:, list(parts)]) for field in found))
 
 
+def _threshold(pattern: Array, photos: Sequence[Array]) -> float:
+    """The paper gives none. One for all would drown the plain patterns in clutter and starve the detailed ones."""
+    strengths = np.sort(np.concatenate([correlation_peaks(photo, pattern, LEAST_CORRELATION)[1] for photo in photos]))
+    wanted = round(CANDIDATES * len(photos))
+    return strengths[-wanted] if len(strengths) >= wanted else LEAST_CORRELATION
+
+
 class PartSelection:
     """The greedy search for a few patterns whose constellation classifies a validation set best."""
 
@@ -47,8 +61,9 @@ class PartSelection:
         self.codebook, self.rng = learn_codebook(training, rng), rng
         if len(self.codebook) < 6:
             raise DataError("the photos have too little detail to learn parts from")
+        self.least = np.array([_threshold(pattern, training[:60]) for pattern in self.codebook])
         self.training, self.heads, self.others = (
-            find_candidates(each, self.codebook) for each in (training, heads, others)
+            find_candidates(each, self.codebook, self.least) for each in (training, heads, others)
         )
         self.area = float(np.mean([photo.size for photo in training]))
         self.middles = np.array([complex(*photo.shape[::-1]) / 2 for photo in training])
@@ -94,7 +109,9 @@ class PartSelection:
         found, mean = _of_parts(self.training, choice.parts), choice.constellation.mean
         shifts = self.middles[:, None] - chosen_positions(found, weigh(choice.constellation, found).best) + mean
         centre = complex(np.nanmean(shifts)) if not np.isnan(shifts).all() else mean.mean()
-        return TemplateView(self.codebook[list(choice.parts)], choice.constellation, centre - mean)
+        return TemplateView(
+            self.codebook[list(choice.parts)], self.least[list(choice.parts)], choice.constellation, centre - mean
+        )
 
 
 def _shuffled(photo: Array, rng: np.random.Generator) -> Array:

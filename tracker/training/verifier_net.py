@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from tracker.compute.network import Network
-from tracker.compute.resample import crop, standardise
-from tracker.geometry import Array
+from tracker.compute.resample import as_pixels, crop, standardise
+from tracker.geometry import Array, Similarity
 from tracker.progress import Progress
 from tracker.tracking.verifier import CROP, HEAD_HEIGHT, OUTPUTS, USUAL_ASPECT, Verifier, view_of
 from tracker.training.head_crops import Place, Places, is_clutter
@@ -27,6 +28,8 @@ NO_TARGET = [0.0] * (2 * OUTPUTS - 2)
 def _film(places: Places, patch: Array) -> Array:
     if places.vary.chance(0.25):
         places.vary.cover(patch, HEAD_HEIGHT * 0.85)
+    if places.vary.chance(0.07):
+        places.vary.clip(patch, HEAD_HEIGHT)
     return standardise(places.vary.film(patch, blur=2))
 
 
@@ -43,6 +46,11 @@ def _head(places: Places) -> tuple[Array, list[float]]:
 
 def _clutter(places: Places, proposed: Sequence[Place], hard: Sequence[Place]) -> tuple[Array, list[float]]:
     kind = places.vary.between(0, 1)
+    if kind > 0.95:
+        scene, label = places.head()
+        patch = places.vary.printed(crop(scene.pixels, view_of(label.head), CROP), HEAD_HEIGHT)
+        moved = Similarity(1, (CROP - 1) / 2 * (1 + 1j)).after(places.vary.nudge(2, 0.12, 0.15))
+        return _film(places, crop(as_pixels(cv2.convertScaleAbs(patch)), moved, CROP)), NO_TARGET
     if kind < 0.1 or not proposed:
         scene, head = places.near_miss()
     else:

@@ -17,8 +17,8 @@ from tracker.training.head_data import labelled_box
 
 WIDTH, HEIGHT = 160, 120
 SETS = ("pointing04", "london")
-CUT = (120, 140)  # the canvas on which a head is cut out
-FACE_AT = 60 + 62j
+CUT = (190, 140)  # the canvas on which a head is cut out
+FACE_AT = 95 + 62j
 
 
 class Cutout(NamedTuple):
@@ -45,7 +45,7 @@ def _cut(photo: Array, head: Head, mirror: bool) -> tuple[Array, Array]:
     matrix[:, 2] += 8 * sideways, 3 * scale
     small = cv2.warpAffine(inside, matrix, CUT, borderMode=cv2.BORDER_REPLICATE)
     x, y, mask = int(FACE_AT.real), int(FACE_AT.imag), np.full(CUT[::-1], cv2.GC_PR_BGD, np.uint8)
-    mask[: y + 10, :4] = mask[: y + 10, -2:] = mask[:2] = cv2.GC_BGD
+    mask[: y + 10, : x - 55] = mask[: y + 10, x + 65 :] = cv2.GC_BGD
     cv2.ellipse(mask, (x + 4, y - 8), (30, 42), 0, 0, 360, cv2.GC_PR_FGD, -1)
     mask[y + 25 :, x - 15 : x + 30] = cv2.GC_PR_FGD
     cv2.ellipse(mask, (x + 2, y), (14, 25), 0, 0, 360, cv2.GC_FGD, -1)
@@ -88,7 +88,7 @@ def load_backdrops(folder: Path, count: int, rng: np.random.Generator) -> list[A
 
 def blend(head: Cutout, backdrop: Array, rng: np.random.Generator) -> Picture:
     """At a random place, low enough that the shoulders reach the lower edge."""
-    shift = complex(rng.integers(0, WIDTH - CUT[0] + 1), rng.integers(HEIGHT - CUT[1] + 8, 8))
+    shift = complex(rng.integers(WIDTH - CUT[0], 1), rng.integers(HEIGHT - CUT[1] + 8, 8))
     matrix = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
     grey, alpha = (cv2.warpAffine(each, matrix, (WIDTH, HEIGHT)) for each in (head.grey, head.alpha))
     return Picture(backdrop + alpha * (grey - backdrop), FACE_AT + shift, head)

@@ -30,7 +30,7 @@ from tracker.training.shape import detect_faces
 PAPER_BETTER = 91.5
 # name: (rule, isotropic). The paper's figures are for the second.
 METHODS = {"ASM": ("asm", True), "BTSM": ("btsm", True), "BTSM, per-point noise": ("btsm", False)}
-LENGTHS, REACHES, NOISES = (8, 12, 16, 20), (2, 3, 4, 6, 8, 11), (0.3, 1, 3, 10, 30)
+LENGTHS, REACHES, NOISES = (16, 24, 32, 40), (1, 2, 3, 5, 7, 10), (0.3, 1, 3, 10, 30)
 
 
 class Case(NamedTuple):
@@ -83,7 +83,13 @@ def _tuned(
     (rule, isotropic), rng = METHODS[name], np.random.default_rng(seed)
     grid = [(observer, reach) for observer in observers for reach in REACHES]
     options = [
-        replace(grid[index][0], reach=grid[index][1], noise=NOISES[trial % len(NOISES)], isotropic=isotropic)
+        replace(
+            grid[index][0],
+            reach=grid[index][1],
+            noise=NOISES[trial % len(NOISES)],
+            isotropic=isotropic,
+            iterations=100 // len(RANKS),
+        )
         for trial, index in enumerate(rng.permutation(len(grid))[:trials])
     ]
     return min(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.constellation.templates import HEAD_HEIGHT, TemplateView, find_candidates
+from tracker.constellation.templates import HEAD_HEIGHT, TemplateView
 from tracker.errors import DataError
 from tracker.geometry import Array
 from tracker.progress import Progress
@@ -68,7 +68,7 @@ class Bench:
 
 
 def _ratios(view: TemplateView, images: Sequence[Array]) -> Array:
-    return view.locate(find_candidates(images, view.patterns))[0]
+    return view.locate(view.candidates(images))[0]
 
 
 def _interval(figures: Array) -> Interval:
@@ -135,7 +135,7 @@ def reproduce(data: Path, quick: bool, seed: int, progress: Progress) -> Report:
     occlusion, located = np.zeros(len(COVERS)), []
     for name, span in SEGMENTS.items():
         pictures = [bench.pictures[index] for index in bench.within(span)]
-        centres = views[name].locate(find_candidates([each.image for each in pictures], views[name].patterns))[2]
+        centres = views[name].locate(views[name].candidates([each.image for each in pictures]))[2]
         located += [abs(centre - each.centre) < HEAD_HEIGHT / 3 for centre, each in zip(centres, pictures)]
         for index, share in enumerate(COVERS):
             hidden = [blending.covered(each, share, bench.backdrops, rng) for each in pictures]

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from tracker.constellation.templates import SIDE, TemplateView, find_candidates
+from tracker.constellation.templates import SIDE, TemplateView
 from tracker.geometry import Array
 from tracker.studies.intervals import Interval
 from tracker.studies.report import panels
@@ -56,9 +56,9 @@ def examples_plot(models: Sequence[tuple[TemplateView, float, Sequence[Array], S
     """For each (model, threshold, heads, empty scenes): three heads from best to worst, and the worst empty scene."""
     figure, axes = panels(4, len(models), height=2.1)
     for row, (view, threshold, heads, empty) in enumerate(models):
-        ranked = [np.argsort(-view.locate(find_candidates(each, view.patterns))[0]) for each in (heads, empty)]
+        ranked = [np.argsort(-view.locate(view.candidates(each))[0]) for each in (heads, empty)]
         images = [*(heads[ranked[0][rank]] for rank in (0, len(heads) // 2, -1)), empty[ranked[1][0]]]
-        found = find_candidates(images, view.patterns)
+        found = view.candidates(images)
         for column, (ratio, parts, _) in enumerate(zip(*view.locate(found))):
             each = axes[4 * row + column]
             each.imshow(images[column], cmap="gray", vmin=0, vmax=255)

@@ -1,7 +1,5 @@
 """The frames and detections that all variants share: the clip, its replay, and one frame filmed under known motion."""
 
-import cmath
-import math
 from collections import Counter
 from collections.abc import Iterable
 from itertools import dropwhile, islice
@@ -16,6 +14,7 @@ from tracker.compute.resample import as_pixels
 from tracker.errors import DataError
 from tracker.geometry import Array, Head, Similarity, as_complex
 from tracker.io.video import open_clip
+from tracker.measures import SWAYS, sway
 from tracker.progress import Progress, Sized
 from tracker.tracking.heads import HeadModel
 from tracker.tracking.results import Face
@@ -23,7 +22,6 @@ from tracker.tracking.results import Face
 WARM_UP = 15  # frames that a variant gets before it is scored
 FEWEST_FRAMES = 60
 FILM_RATE, FILM_SIZE, FILM_FACE = 30, (480, 400), 190
-SWAYS = {"still": 0, "sway": 4, "moving": 40}  # pixels
 NOISE = 3.0  # grey levels
 MOST_PIXELS = 1_500_000_000  # held in memory at once, counting the replay
 
@@ -46,18 +44,10 @@ class Footage(NamedTuple):
     filmed: dict[str, Take]
 
 
-def sway(index: int, pixels: float, centre: complex) -> Similarity:
-    """At 1 Hz; a sway of 40 pixels comes with 10 degrees of roll and 8 % of scale."""
-    phase = math.tau * index / FILM_RATE
-    linear = cmath.rect(1 + pixels / 500 * math.sin(0.5 * phase), -math.radians(pixels / 4 * math.sin(0.7 * phase)))
-    return Similarity(linear, centre * (1 - linear) + pixels * complex(math.sin(phase), math.sin(0.8 * phase) / 2))
-
-
 def _film(frames: Iterable[Array], motions: list[Similarity], size: tuple[int, int]) -> list[Array]:
     rng, filmed = np.random.default_rng(0), []
-    for frame, (a, c) in zip(frames, motions):
-        matrix = np.array([[a.real, -a.imag, c.real], [a.imag, a.real, c.imag]])
-        moved = cv2.warpAffine(frame, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+    for frame, motion in zip(frames, motions):
+        moved = cv2.warpAffine(frame, motion.matrix, size, borderMode=cv2.BORDER_REPLICATE)
         filmed.append(as_pixels(cv2.add(moved, NOISE * rng.standard_normal(moved.shape, np.float32), dtype=cv2.CV_8U)))
     return filmed
 
@@ -124,7 +114,7 @@ def load_footage(path: Path, tracker: Tracker, face: int | None, limit: int, pro
 
     model, motions = (
         tracker.head_model,
-        [sway(i, SWAYS["sway"], complex(width, height) / 2) for i in range(len(frames))],
+        [sway(i / FILM_RATE, SWAYS["sway"], complex(width, height) / 2) for i in range(len(frames))],
     )
     plain = _take(model, frames, clock, heads, [Similarity(1, 0)] * len(frames))
     replay = _take(model, _film(frames, motions, (width, height)), clock, heads, motions)
@@ -135,7 +125,7 @@ def load_footage(path: Path, tracker: Tracker, face: int | None, limit: int, pro
     place = Similarity(scale, centre - scale * as_complex(points).mean())
     source = cv2.GaussianBlur(frames[best], (0, 0), 0.4 / scale) if scale < 0.7 else frames[best]
     for name, pixels in SWAYS.items():
-        motions = [sway(i, pixels, centre).after(place) for i in range(FEWEST_FRAMES)]
+        motions = [sway(i / FILM_RATE, pixels, centre).after(place) for i in range(FEWEST_FRAMES)]
         pictures = _film([source] * FEWEST_FRAMES, motions, FILM_SIZE)
         filmed[name] = _take(
             model, pictures, np.arange(FEWEST_FRAMES) / FILM_RATE, [heads[best]] * FEWEST_FRAMES, motions

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from naive import convolve, run_network
+from scipy.ndimage import map_coordinates
+
+from tracker.compute.network import Layer, Network, forward
+from tracker.compute.resample import as_pixels, crop, standardise, upright
+from tracker.geometry import Head, Similarity, align, overlap
+from tracker.tracking.appearance import correlation, thumbnail
+
+seeds = st.integers(0, 2**31)
+
+
+@given(
+    seeds,
+    st.integers(1, 4),
+    st.integers(1, 2),
+    st.integers(0, 1),
+    st.sampled_from([3, 16, 32, 48, 64, 96]),
+    st.booleans(),
+)
+def test_a_layer_matches_a_naive_convolution(seed, size, stride, padding, outputs, rectified):
+    rng = np.random.default_rng(seed)
+    maps = rng.normal(size=(*rng.integers(size, size + 9, 2), rng.integers(1, 20))).astype(np.float32)
+    layer = Layer(
+        rng.normal(size=(size, size, maps.shape[2], outputs)), rng.normal(size=outputs), stride, padding, rectified
+    )
+    np.testing.assert_allclose(forward(Network.pack([layer]), maps)[..., :outputs], convolve(maps, layer), atol=1e-3)
+
+
+def test_the_bundled_layers_chain_as_naive_ones_do(model, rng):
+    maps = rng.normal(size=(11, 11, 48)).astype(np.float32)
+    net = model.learned.net.context
+    np.testing.assert_allclose(forward(net, maps), run_network(net, maps), atol=1e-3)
+
+
+def test_a_network_refuses_what_would_read_out_of_bounds(rng):
+    net = Network.pack([Layer(rng.normal(size=(3, 3, 4, 16)), np.zeros(16))])
+    for shape in ((5, 5, 3), (2, 5, 4)):
+        with pytest.raises(ValueError, match="wrong shape"):
+            forward(net, np.zeros(shape, np.float32))
+    with pytest.raises(ValueError, match="layout"):
+        Network(net.weights[:-1], net.layout).checked()
+
+
+@given(seeds, st.floats(0.3, 2), st.sampled_from([1, 3, 4]))
+def test_a_view_is_the_area_mean_of_the_interpolated_image(seed, step, channels):
+    rng = np.random.default_rng(seed)
+    image, first = rng.integers(0, 256, (20, 25, channels), np.uint8), complex(*rng.uniform(-12, 28, 2))
+    grey = image[..., 0].astype(float) if channels == 1 else image[..., :3] @ [0.114, 0.587, 0.299]
+    fine = (np.arange(6 * 40) + 0.5) / 40 * step - step / 2
+    samples = map_coordinates(
+        grey, np.meshgrid(first.imag + fine, first.real + fine, indexing="ij"), order=1, mode="nearest"
+    )
+    np.testing.assert_allclose(
+        upright(as_pixels(image), first, step, 6, 6), samples.reshape(6, 40, 6, 40).mean((1, 3)), atol=0.2
+    )
+
+
+@given(st.floats(0.4, 5), st.floats(-3.2, 3.2))
+def test_a_crop_is_where_its_view_says(scale, angle):
+    ramp = np.add.outer(np.arange(128), np.arange(128)).astype(np.uint8)
+    view, axis = Similarity(scale * np.exp(1j * angle), 63.3 + 60.7j), np.arange(12) - 5.5
+    places = view.apply(axis + 1j * axis[:, None])
+    np.testing.assert_allclose(crop(as_pixels(ramp), view, 12), places.real + places.imag, atol=0.15)
+
+
+def test_standardising_matches_its_formula(rng):
+    patch = rng.uniform(0, 255, (20, 20)).astype(np.float32)
+    scores = (patch - patch[5:15, 5:15].mean()) / np.sqrt(patch[5:15, 5:15].var() + 9)
+    np.testing.assert_allclose(standardise(patch)[..., 0], scores / (1 + 0.15 * abs(scores)), atol=1e-4)
+
+
+def test_correlation_and_thumbnail_match_numpy(rng):
+    first, noise = rng.normal(size=(2, 30, 30, 1)).astype(np.float32)
+    assert correlation(first, first + noise) == pytest.approx(
+        np.corrcoef(first.ravel(), (first + noise).ravel())[0, 1], abs=2e-3
+    )
+    image = rng.integers(0, 256, (36, 48, 3), np.uint8)
+    np.testing.assert_allclose(thumbnail(as_pixels(image))[..., 0], image[1::2, 1::2, 1] / 255, atol=1e-6)
+
+
+@given(seeds)
+def test_alignment_recovers_a_similarity(seed):
+    a, c, *shape = np.random.default_rng(seed).normal(size=(12, 2)) @ [1, 1j]
+    found = align(np.array(shape), Similarity(a, c).apply(np.array(shape)))
+    np.testing.assert_allclose(found, (a, c), atol=1e-9)
+    np.testing.assert_allclose(found.inverse().after(found), (1, 0), atol=1e-6)
+
+
+def test_overlap_is_the_share_of_the_smaller_box():
+    large = Head(0j, 10, 10)
+    assert [overlap(large, Head(x + 0j, 4, 4)) for x in (0, 5, 8)] == [1, 0.5, 0]

@@ -1,0 +1,123 @@
+"""The frame loop on the sample clips, whose motion is known."""
+
+import cv2
+import numpy as np
+import pytest
+from helpers import follow, frames, motion, moved, shapes
+
+import tracker
+from tracker.constellation.parts import GRID
+from tracker.geometry import Head, Similarity
+from tracker.tracking.appearance import THUMBNAIL
+from tracker.tracking.schedule import Schedule
+
+
+def centre(face):
+    return Head.from_box(face.box).centre
+
+
+def empty_scene():
+    return cv2.resize(frames("crossing")[0][:, 60:], (640, 480))
+
+
+def with_face(scene, height, x, y):
+    patch = cv2.resize(
+        frames("sway")[0][50:280, 140:340], None, fx=height / 150, fy=height / 150, interpolation=cv2.INTER_AREA
+    )
+    scene = scene.copy()
+    scene[y : y + len(patch), x : x + patch.shape[1]] = patch
+    return scene
+
+
+def test_one_cold_start_and_then_warm_ones_and_the_same_every_time():
+    results = follow(frames("sway"))
+    assert [sum(getattr(r.timings, kind) for r in results) for kind in ("cold_starts", "warm_starts")] == [1, 119]
+    assert min(result.timings.em_iterations for result in results) > 0
+    assert max(abs(centre(r.faces[0]) - place.shift) for r, place in zip(results, motion("sway"))) < 15
+    np.testing.assert_array_equal(shapes(results), shapes(follow(frames("sway"))))
+
+
+def test_two_people_who_cross_keep_their_ids():
+    results, paths = follow(frames("crossing")), [motion("crossing", person) for person in (0, 1)]
+    for index, result in enumerate(results):
+        assert all(face.id < 2 and abs(centre(face) - paths[face.id][index].shift) < 35 for face in result.faces)
+    assert all(len(result.faces) == 2 for result in results[50:70] + results[115:140])
+
+
+def test_a_hidden_head_ends_and_returns_with_its_id_within_three_frames():
+    image = frames("occluder")[0]
+    hidden = cv2.rectangle(image.copy(), (140, 40), (340, 290), (70, 95, 60), -1)
+    results = follow([image] * 5 + [hidden] * 60 + [image] * 3)
+    assert not any(result.faces for result in results[7:65])
+    assert [(face.id, face.landmarks is not None) for face in results[-1].faces] == [(0, True)]
+    assert {face.id for result in follow(frames("occluder")) for face in result.faces} == {0}
+
+
+def test_a_blurred_head_keeps_its_id_and_box_but_not_its_landmarks():
+    image = frames("sway")[0]
+    results = follow([cv2.GaussianBlur(image, (0, 0), sigma) for sigma in [*np.linspace(0.1, 22, 20), 0.1, 0.1, 0.1]])
+    assert all([face.id for face in result.faces] == [0] for result in results)
+    assert results[19].faces[0].landmarks is results[19].faces[0].sigma is None
+    assert results[-1].faces[0].landmarks is not None
+
+
+@pytest.mark.parametrize("gap", [0, 10])
+def test_another_person_in_the_same_place_gets_another_id(gap):
+    blank = np.full_like(frames("sway")[0], 90)
+    results = follow(frames("sway")[:1] * 10 + [blank] * gap + frames("occluder")[:1] * 5)
+    assert [face.id for face in results[10 + gap].faces] == [1]
+
+
+def test_roll_is_followed_all_the_way_round():
+    turns = np.exp(1j * np.radians(np.arange(0, 361, 4)))
+    results = follow([moved(frames("sway")[0], Similarity(turn, (240 + 165j) * (1 - turn))) for turn in turns])
+    assert {face.id for result in results for face in result.faces} == {0}
+    points = (shapes(results) - (240 + 165j)) / turns[:, None]
+    assert abs(points - points[0]).mean(1).max() < 1
+
+
+@pytest.mark.parametrize(("height", "most"), [(40, 10), (150, 5)])
+def test_a_new_face_is_found_soon_while_another_is_followed(height, most):
+    scene = with_face(empty_scene(), 100, 20, 20)
+    results = follow([scene] * 17 + [with_face(scene, height, 400, 230)] * most)
+    assert [len(results[index].faces) for index in (16, -1)] == [1, 2]
+
+
+def test_an_empty_scene_stays_empty():
+    assert not any(result.faces for result in follow([empty_scene()] * 30))
+
+
+def test_max_faces_keeps_the_largest_and_min_face_drops_the_small():
+    small = with_face(empty_scene(), 60, 20, 20)
+    both = with_face(small, 160, 350, 200)
+    assert [face.box[3] > 100 for face in tracker.find_faces(both)] == [True, False]
+    for options in ({"max_faces": 1}, {"min_face": 100}):
+        assert [face.box[3] > 100 for face in tracker.find_faces(both, **options)] == [True]
+    results = follow([small] * 5 + [both] * 200, max_faces=1)
+    assert [[face.box[3] > 100 for face in results[index].faces] for index in (4, -1)] == [[False], [True]]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"observer": "profile"}, {"observer": "profile", "update": "asm"}, {"update": "asm"}, {"warm_start": False}],
+)
+def test_the_other_variants_track_too(options):
+    results, usual = follow(frames("sway")[:30], **options), shapes(follow(frames("sway")[:30]))
+    assert 0 < abs(shapes(results) - usual).mean() < 8
+    assert (sum(result.timings.warm_starts for result in results) == 0) == ("warm_start" in options)
+
+
+def test_the_schedule_visits_every_tile_and_changed_ones_first():
+    schedule, calm = Schedule(GRID, 640, 480, 36), np.zeros((*THUMBNAIL, 1), np.float32)
+    seen = set()
+    for _ in range(60):
+        schedule.notice(calm, calm, [])
+        seen |= set(schedule.due(20))
+    assert seen == set(schedule.tiles)
+    changed = calm.copy()
+    changed[-2, -2] = 1
+    before = schedule.urgency.copy()
+    schedule.notice(calm, changed, [])
+    for tile, gain in zip(schedule.tiles, (schedule.urgency - before) / schedule.rates):
+        corner = tile.to_frame.apply(complex(tile.columns, tile.rows))
+        assert (gain > 20) == (corner.real > 587 and corner.imag > 427)

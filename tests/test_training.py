@@ -1,0 +1,139 @@
+"""Small real trainings and experiments, on photos made from the sample clips."""
+
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from helpers import facetrack, follow, frames, motion, moved, shapes, write_pts
+
+import tracker
+from tracker.btsm.learned import locate
+from tracker.geometry import Head, Similarity, as_xy
+from tracker.io.annotations import read_pts
+from tracker.progress import silent
+from tracker.tracking.pose import pose_angles, projector, rotation
+from tracker.training.faces import load_faces
+from tracker.training.markup import learn_solid, mirror_order
+from tracker.training.shape import crops_of
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory, labelled):
+    """A whole data folder in miniature."""
+    root, rng = tmp_path_factory.mktemp("data"), np.random.default_rng(0)
+    for part in ("landmarks/train", "landmarks/test/common", "detection/train"):
+        shutil.copytree(labelled, root / part)
+    boxes = [
+        f"{i}.jpg,{p.shift.real - 56:.0f},{p.shift.imag - 75:.0f},112,150" for i, p in enumerate(motion("sway")[::4])
+    ]
+    (root / "detection/train/labels.csv").write_text("\n".join(["file,x,y,w,h", *boxes]))
+    for split in ("train", "test"):
+        (root / "backgrounds" / split).mkdir(parents=True)
+        for index in range(14):
+            noise = cv2.GaussianBlur(rng.normal(size=(120, 160)), (0, 0), 2 + index % 3)
+            cv2.imwrite(
+                str(root / "backgrounds" / split / f"{index}.jpg"),
+                cv2.normalize(noise, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U),
+            )
+    for name in ("pointing04", "london"):
+        (root / "heads" / name).mkdir(parents=True)
+        table = ["file,subject,split,yaw,pitch,x,y,w,h"]
+        for index in range(168):
+            frame = 45 + index % 20
+            centre = motion("crossing")[frame].shift
+            cv2.imwrite(
+                str(root / "heads" / name / f"{index}.jpg"),
+                moved(frames("crossing")[frame], Similarity(1, 110 + 110j - centre), (220, 220)),
+            )
+            table.append(
+                f"{index}.jpg,{index // 7},{'train' if index < 126 else 'test'},{index % 7 * 15},0,70,58,80,105"
+            )
+        (root / "heads" / name / "labels.csv").write_text("\n".join(table))
+    return root
+
+
+def test_any_markup_trains_and_tracks(tmp_path, labelled):
+    chosen = [*range(0, 17, 2), 17, 19, 21, 22, 24, 26, 30, 36, 39, 42, 45, 48, 51, 54, 57]
+    for photo in labelled.glob("*.jpg"):
+        shutil.copy(photo, tmp_path)
+        write_pts(tmp_path / f"{photo.stem}.pts", as_xy(read_pts(photo.with_suffix(".pts"))[chosen]))
+    for name in ("a.npz", "b.npz"):
+        assert facetrack("train", "shape", tmp_path, "-o", tmp_path / name, "--observer", "profile").exit_code == 0
+    results = follow(frames("sway")[:30], shape_model=tmp_path / "a.npz")
+    assert abs(shapes(results) - shapes(follow(frames("sway")[:30]))[:, chosen]).mean() < 3
+    np.testing.assert_array_equal(shapes(results), shapes(follow(frames("sway")[:30], shape_model=tmp_path / "b.npz")))
+    assert (
+        "--overwrite" in facetrack("train", "shape", tmp_path, "-o", tmp_path / "a.npz", "--observer", "profile").stderr
+    )
+
+
+def test_the_observer_learns(tmp_path, labelled):
+    pytest.importorskip("torch")
+    assert facetrack("train", "shape", labelled, "-o", tmp_path / "s.npz", "--effort", 0.2).exit_code == 0
+    mine = follow(frames("sway")[:10], shape_model=tmp_path / "s.npz")
+    assert abs(shapes(mine) - shapes(follow(frames("sway")[:10]))).mean() < 3
+
+
+def test_the_trained_net_and_its_compiled_twin_agree(labelled):
+    torch = pytest.importorskip("torch")
+    from tracker.training.nets import as_maps
+    from tracker.training.point_net import TrainablePointNet
+
+    torch.manual_seed(0)
+    crops = crops_of(load_faces(labelled, silent), 0)
+    net, patches = TrainablePointNet(crops.mean), crops.batch(8).patches
+    for _ in range(60):  # fills the normalisation's statistics
+        net(as_maps(patches))
+    _, points, log_spread = (each.detach().numpy()[0] for each in net.eval()(as_maps(patches)))
+    compiled, spread = locate(net.export(), patches[0])
+    np.testing.assert_allclose(as_xy(compiled), points, atol=2e-3)
+    np.testing.assert_allclose(np.log(spread), log_spread, atol=2e-3)
+
+
+def test_the_labelled_head_training_finds_the_heads_it_was_shown(tmp_path, data):
+    pytest.importorskip("torch")
+    assert facetrack("train", "heads", data, "-o", tmp_path / "h.npz", "--effort", 0.015).exit_code == 0
+    face = tracker.find_faces(frames("sway")[0], head_model=tmp_path / "h.npz")[0]
+    assert abs(Head.from_box(face.box).centre - motion("sway")[0].shift) < 20
+
+
+def test_heads_are_learned_without_labels_and_the_model_tracks(tmp_path, labelled):
+    arguments = "--face-share", 0.42, "--effort", 0.2
+    assert facetrack("train", "heads", labelled, "-o", tmp_path / "h.npz", *arguments).exit_code == 0
+    results = follow(frames("sway")[:40], head_model=tmp_path / "h.npz")
+    assert abs(shapes(results[20:]) - shapes(follow(frames("sway")[:40])[20:])).mean() < 1
+
+
+def test_symmetry_and_depth_are_read_off_the_labels(model, rng):
+    mean = model.prior.mean
+    solid = np.c_[as_xy(mean), np.ptp(mean.real) * 0.55 * (mean.real / mean.real.max()) ** 2]
+    yaws = rng.uniform(-0.5, 0.5, 300)
+    views = np.array([solid @ rotation(rng.normal(0, 0.1), yaw, 0).T @ [1, 1j, 0] for yaw in yaws])
+    assert list(mirror_order(views)[[0, 8, 36, 48]]) == [16, 8, 45, 54]
+    assert len(mirror_order(views[:, :20])) == 0
+    projection = projector(*learn_solid(views))
+    np.testing.assert_allclose([pose_angles(projection, view)[1] for view in views], yaws, atol=0.05)
+
+
+def test_evaluate_measures_a_known_error(tmp_path, labelled):
+    for photo in sorted(labelled.glob("*.jpg"))[:4]:
+        shape = read_pts(photo.with_suffix(".pts"))
+        shutil.copy(photo, tmp_path)
+        write_pts(tmp_path / f"{photo.stem}.pts", as_xy(shape + 0.05 * (shape[45] - shape[36])))
+    cv2.imwrite(str(tmp_path / photo.name), np.zeros((360, 480), np.uint8))
+    facetrack("evaluate", tmp_path, "-o", tmp_path)
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert [results[key] for key in ("found_percent", "nme", "auc10")] == pytest.approx([75, 5, 37.5], abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("paper", "key", "least"),
+    [("btsm", "btsm_better_percent", 1), ("constellation", "segment_models_correct_percent", 80)],
+)
+def test_the_papers_experiments_run(tmp_path, data, paper, key, least):
+    assert facetrack("reproduce", paper, "--data", data, "-o", tmp_path, "--quick").exit_code == 0
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert least <= results[key] <= 100 and len(results["verdicts"]) == 3
+    assert (tmp_path / "report.html").read_text("utf-8").count("data:image/png") >= 3
