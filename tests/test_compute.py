@@ -27,13 +27,21 @@ def test_a_layer_matches_a_naive_convolution(seed, size, stride, padding, output
     layer = Layer(
         rng.normal(size=(size, size, maps.shape[2], outputs)), rng.normal(size=outputs), stride, padding, rectified
     )
-    np.testing.assert_allclose(forward(Network.pack([layer]), maps)[..., :outputs], convolve(maps, layer), atol=1e-3)
+    rounding = 2e-3 * np.sqrt(layer.weights[..., 0].size) * abs(maps).max()
+    np.testing.assert_allclose(
+        forward(Network.pack([layer]), maps)[..., :outputs], convolve(maps, layer), atol=rounding
+    )
+
+
+def test_the_largest_sum_does_not_overflow():
+    net = Network.pack([Layer(np.ones((3, 3, 128, 16)), np.zeros(16))])
+    np.testing.assert_allclose(forward(net, np.full((3, 3, 128), 7, np.float32)), 7 * 9 * 128, rtol=2e-3)
 
 
 def test_the_bundled_layers_chain_as_naive_ones_do(model, rng):
     maps = rng.normal(size=(11, 11, 48)).astype(np.float32)
     net = model.learned.net.context
-    np.testing.assert_allclose(forward(net, maps), run_network(net, maps), atol=1e-3)
+    np.testing.assert_allclose(forward(net, maps), expected := run_network(net, maps), atol=3e-3 * expected.max())
 
 
 def test_a_network_refuses_what_would_read_out_of_bounds(rng):

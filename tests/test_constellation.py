@@ -131,7 +131,7 @@ def test_the_part_detectors_match_naive_ones_and_land_on_the_features():
         ..., 0
     ]
     peaks = scores[(scores == maximum_filter(scores, 3)) & (scores > parts.LEAST_HEAD_SCORE)]
-    np.testing.assert_allclose(responses.found.gains[:, 0, 0], peaks, atol=1e-3)
+    np.testing.assert_allclose(responses.found.gains[:, 0, 0], peaks, atol=0.02)
 
     found = responses.found._replace(gains=detector.appearance[0] * responses.found.gains + detector.appearance[1])
     evidence = [weigh(view, found) for view in detector.constellations]
@@ -140,7 +140,7 @@ def test_the_part_detectors_match_naive_ones_and_land_on_the_features():
         detector.explain(responses),
     )
     np.testing.assert_allclose(
-        explained.log_ratios, np.c_[peaks, logsumexp(ratios, 0), np.ones(len(peaks))] @ detector.weights, atol=1e-2
+        explained.log_ratios, np.c_[peaks, logsumexp(ratios, 0), np.ones(len(peaks))] @ detector.weights, atol=0.05
     )
     head = explained.log_ratios.argmax()
     np.testing.assert_array_equal(

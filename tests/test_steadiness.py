@@ -46,7 +46,7 @@ def test_on_a_still_picture_the_temporal_prior_is_a_kalman_filter(rng):
     memory, fused = temporal.combine(
         temporal.remember(sight, first), sight, second, np.zeros((0, 60), np.float32), 0.1, 1.0
     )
-    variance = 1 + temporal.DRIFT * 0.1
+    variance = 1 + temporal.TUNING.drift * 0.1
     np.testing.assert_allclose(memory.variances, variance / (variance + 1), atol=1e-3)
     np.testing.assert_allclose(fused.points - points, 1e-4 * variance / (variance + 1), atol=1e-5)
 

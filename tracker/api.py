@@ -23,6 +23,7 @@ from tracker.tracking.smoothing import smoothed
 
 Timed = TypeVar("Timed", bound=tuple[Any, ...])
 File = str | os.PathLike[str]
+_WARM: set[tuple[object, ...]] = set()  # the kinds of tracker whose kernels are loaded
 
 
 @lru_cache(maxsize=8)
@@ -91,8 +92,17 @@ class Tracker:
         self._loop.configure(replace(self.settings, **options))
 
     def warm_up(self) -> None:
-        """Load or compile the kernels now, rather than on the first frame or the first face."""
-        self._loop.warm_up()
+        """Load or compile the kernels now, rather than on the first frame."""
+        kinds = (
+            type(self.head_model.detector),
+            self.shape_model.learned is None,
+            self.settings.observer,
+            self.settings.update,
+            not self.settings.steadiness,
+        )
+        if kinds not in _WARM:
+            self._loop.warm_up()
+            _WARM.add(kinds)
 
     def update(self, frame: Array, timestamp: float) -> Result:
         """Track one uint8 frame (BGR, BGRA or grey) taken at `timestamp` seconds. The frame is not kept or changed."""
@@ -101,6 +111,8 @@ class Tracker:
             raise ValueError(f"the timestamp must be a number of seconds, not {timestamp}")
         if timestamp < self._time:
             raise ValueError(f"time runs backwards, from {self._time} to {timestamp} s; use a new Tracker after a seek")
+        if self._time == -math.inf:
+            self.warm_up()  # so that no later frame waits
         self._time = timestamp
         return self._loop.update(pixels, timestamp)
 

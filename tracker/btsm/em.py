@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.btsm.prior import ShapePrior
-from tracker.compute.jit import helper, kernel
+from tracker.compute.jit import kernel, leaf
 from tracker.geometry import Array, Similarity
 
 MOST_STEPS = 30
@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
         return cls(shape, pose, prior.project(pose.undo(shape), rank), 0, 0.0)
 
 
-@helper
+@leaf
 def _expect(
     mean: Array, expected: Array, sigma2: float, y: Array, weights: Array, pose: Similarity, x: Array, spread: Array
 ) -> float:
@@ -55,7 +55,7 @@ def _expect(
     return trust / len(y)
 
 
-@helper
+@leaf
 def _best_pose(x: Array, spread: Array, y: Array, weights: Array) -> Similarity:
     """The weighted normal equations. (25) is their solution only when the weighted centroid of x is zero."""
     total, sum_x, sum_y, xy, xx = 0.0, 0j, 0j, 0j, 0.0

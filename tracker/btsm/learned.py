@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from tracker.btsm.search import Observation, Sight
-from tracker.compute.jit import float32, helper, kernel
+from tracker.compute.jit import float32, kernel, leaf
 from tracker.compute.network import Network, forward
 from tracker.compute.resample import crop, cut_window, standardise
 from tracker.compute.simd import LANES, bilinear
@@ -42,7 +42,7 @@ class PointNet(NamedTuple):
         return self
 
 
-@helper
+@leaf
 def _read(maps: Array, stride: int, point: complex, out: Array) -> None:
     """Interpolate all channels at a point, which is counted from the crop's centre."""
     last, origin = len(maps) - 1.001, (CROP - 1) / 2 - FIRST_CELL
@@ -69,8 +69,8 @@ def close_look(patch: Array, point: complex, out: Array) -> None:
 
 
 @kernel
-def locate(net: PointNet, patch: Array) -> tuple[Array, Array]:
-    """From a standardised crop: the points, counted from its centre, and their spreads, both in its pixels."""
+def locate(net: PointNet, patch: Array, linear: complex, shift: complex, gain: float) -> tuple[Array, Array]:
+    """From a standardised crop: the points and `gain` times their spreads, through the view (linear, shift)."""
     fine = forward(net.fine, patch)
     middle = forward(net.middle, fine)
     context = forward(net.context, middle)[0, 0]
@@ -102,9 +102,11 @@ def locate(net: PointNet, patch: Array) -> tuple[Array, Array]:
                 messages[context.size + i * (outputs - OWN_OUTPUTS) + output - OWN_OUTPUTS] = total
 
     shared = forward(net.mixer, messages.reshape(1, 1, -1))[0, 0]
+    gain *= abs(linear)
     for i in range(count):
         points[i] += complex(own[i, 0] + shared[3 * i], own[i, 1] + shared[3 * i + 1])
-        spreads[i] = np.exp(min(max(own[i, 2] + shared[3 * i + 2], -4.0), 4.0))
+        points[i] = linear * points[i] + shift
+        spreads[i] = gain * np.exp(min(max(own[i, 2] + shared[3 * i + 2], -4.0), 4.0))
     return points, spreads
 
 
@@ -113,7 +115,6 @@ class LearnedObserver:
     net: PointNet
     extent: float  # of the prior's mean shape
     sigma_gain: float  # from the net's spread to a sigma whose 90 % circle holds 90 % of held-out points
-    own_share: float  # of a point's variance that is its own, rather than shared with its neighbours
     errors: Array  # (N,): each point's usual sigma, as a share of the face's extent
 
     iterations: ClassVar[int] = 1
@@ -123,6 +124,5 @@ class LearnedObserver:
         return Sight(standardise(crop(pixels, view, CROP)), view)
 
     def observe(self, sight: Sight, shape: Array, level: int) -> Observation:
-        points, spreads = locate(self.net, sight.patch)
-        sigma = spreads * (self.sigma_gain * abs(sight.view.linear))
-        return Observation(sight.view.apply(points), self.own_share * sigma * sigma, sigma)
+        points, sigma = locate(self.net, sight.patch, *sight.view, self.sigma_gain)
+        return Observation(points, sigma * sigma, sigma)

@@ -50,7 +50,7 @@ class ShapeModel:
         return Estimate.at(self.prior, head.frame.apply(start_features(head) @ self.start_map), RANKS[0])
 
     def head_around(self, estimate: Estimate) -> Head:
-        x, y, height, width = (self.box_map[0] + estimate.b[:BOX_MODES] @ self.box_map[1:]).tolist()
+        x, y, height, width = np.dot([1.0, *estimate.b[:BOX_MODES].tolist()], self.box_map).tolist()
         scale, roll = cmath.polar(estimate.pose.linear)
         least = 0.3 * self.extent
         return Head(estimate.pose.apply(complex(x, y)), scale * max(height, least), scale * max(width, least), roll)
@@ -65,4 +65,4 @@ class ShapeModel:
 
     def doubt(self, estimate: Estimate, sigma: Array) -> float:
         """The log of the mean sigma, as a share of the face's extent."""
-        return math.log(np.add.reduce(sigma) / (len(sigma) * self.extent * abs(estimate.pose.linear)))
+        return math.log(sum(sigma.tolist()) / (len(sigma) * self.extent * abs(estimate.pose.linear)))

@@ -5,7 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.btsm.procrustes import procrustes_mean, to_tangent
+from tracker.compute.jit import kernel
 from tracker.geometry import Array, Similarity, as_xy
+
+
+@kernel
+def _pose(mean: Array, shape: Array) -> tuple[complex, complex]:
+    if len(shape) != len(mean):
+        raise ValueError("the shape does not have the prior's number of points")
+    linear = total = 0j
+    for i in range(len(shape)):
+        linear += mean[i].conjugate() * shape[i]
+        total += shape[i]
+    return linear, total * (1 / len(shape))
 
 
 class ShapePrior(NamedTuple):
@@ -36,7 +48,7 @@ class ShapePrior(NamedTuple):
 
     def pose_of(self, shape: Array) -> Similarity:
         """The pose whose inverse takes a shape into the tangent space."""
-        return Similarity(complex(np.vdot(self.mean, shape)), complex(np.add.reduce(shape)) / len(shape))
+        return Similarity(*_pose(self.mean, shape))
 
     def shape(self, b: Array) -> Array:
         """μ + Φr b, where r is the length of b."""

@@ -25,8 +25,8 @@ class Sight(NamedTuple):
 
 class Observation(NamedTuple):
     points: Array  # y: (N,) complex
-    variances: Array  # ρ²: (N,), the noise that EM takes each point to have on its own
-    sigma: Array  # (N,) pixels: each point's whole error, including what it shares with its neighbours
+    variances: Array  # ρ²: (N,), the noise that EM is given
+    sigma: Array  # (N,) pixels: the error that is reported; the published ρ is no such estimate
 
 
 class Observer(Protocol):

@@ -28,6 +28,11 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
 
 
+def leaf(function: Function) -> Function:
+    """A helper that makes no array and returns none. Its slices are not reference-counted, which makes them free."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **OPTIONS)(function))
+
+
 def before_compiling(notify: Callable[[], None]) -> None:
     """Call `notify` once, if a kernel turns out not to be in the cache."""
 

@@ -1,15 +1,22 @@
 """Grey, anti-aliased views of part of a frame. Only the pixels under a view are read."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from tracker.compute.jit import float32, helper, kernel
+from tracker.compute.jit import float32, helper, kernel, leaf
 from tracker.compute.simd import bilinear, prefetch
 from tracker.geometry import Array, Similarity
 
 DEEPEST = 2.0  # rows that a sample of a search's view averages over
+
+
+class Taps(NamedTuple):
+    starts: Array  # each sample's first pixel
+    lengths: Array  # and its number of pixels
+    weights: Array
 
 
 def as_pixels(image: Array) -> Array:
@@ -32,8 +39,8 @@ def _tent_area(x: float) -> float:
 
 
 @helper
-def _taps(first: float, step: float, width: float, count: int, limit: int) -> tuple[Array, Array, Array]:
-    """For each sample: its first source pixel, its number of pixels and their weights. Edges repeat.
+def _taps(first: float, step: float, width: float, count: int, limit: int) -> Taps:
+    """Where `count` samples, `step` apart, take their values from in a row of `limit` pixels. Edges repeat.
 
     A sample is the mean of the linearly interpolated image over `width` pixels, which shifts exactly with
     the image. Rounded or point samples would add jitter of their own.
@@ -49,54 +56,63 @@ def _taps(first: float, step: float, width: float, count: int, limit: int) -> tu
             tap = min(max(pixel, 0), limit - 1) - starts[i]
             weights[i, tap] += area / width
             lengths[i] = tap + 1
-    return starts, lengths, weights
+    return Taps(starts, lengths, weights)
 
 
-@helper
-def _blend(lines: Array, first: int, length: int, weights: Array, left: int | np.int64, out: Array) -> None:
-    """A weighted sum of consecutive lines, from column `left` on. Four at a time, to store less often."""
-    last = first + length - 1
-    for i in range(out.size):
-        out[i] = 0
-    for tap in range(0, length, 4):
-        a, b = lines[first + tap, left:], lines[min(first + tap + 1, last), left:]
-        c, d = lines[min(first + tap + 2, last), left:], lines[min(first + tap + 3, last), left:]
-        p, q, r, s = weights[tap], weights[tap + 1], weights[tap + 2], weights[tap + 3]
-        for i in range(out.size):
-            out[i] += p * float32(a[i]) + q * float32(b[i]) + r * float32(c[i]) + s * float32(d[i])
+@leaf
+def _blend(lines: Array, left: int, taps: Taps, sample: int, out: Array) -> None:
+    """One sample's weighted sum of lines, from column `left` on. Three at a time, to store less often."""
+    first, length, weights = taps.starts[sample], taps.lengths[sample], taps.weights[sample]
+    for tap in range(0, length, 3):
+        a, p = lines[first + tap, left:], weights[tap]
+        b, q = lines[first + min(tap + 1, length - 1), left:], weights[tap + 1]
+        c, r = lines[first + min(tap + 2, length - 1), left:], weights[tap + 2]
+        if tap:
+            for i in range(out.size):
+                out[i] += p * float32(a[i]) + q * float32(b[i]) + r * float32(c[i])
+        else:
+            for i in range(out.size):
+                out[i] = p * float32(a[i]) + q * float32(b[i]) + r * float32(c[i])
+
+
+@leaf
+def _fill_grey(lines: Array, left: int, channels: int, taps: Taps, line: Array, out: Array) -> None:
+    blue, green, red, fetched = float32(0.114), float32(0.587), float32(0.299), 0
+    for row in range(len(out)):
+        # A new frame is not in the cache, and the processor does not foresee the jump from row to row.
+        ahead, grey = min(row + 2, len(out) - 1), out[row]
+        for coming in range(max(fetched, taps.starts[ahead]), taps.starts[ahead] + taps.lengths[ahead]):
+            for byte in range(0, line.size, 64):
+                prefetch(lines, coming * lines.shape[1] + left * channels + byte)
+        fetched = taps.starts[ahead] + taps.lengths[ahead]
+        _blend(lines, left * channels, taps, row, grey if channels == 1 else line)
+        if channels == 3:  # a constant stride vectorises
+            for i in range(grey.size):
+                grey[i] = blue * line[3 * i] + green * line[3 * i + 1] + red * line[3 * i + 2]
+        elif channels == 4:
+            for i in range(grey.size):
+                grey[i] = blue * line[4 * i] + green * line[4 * i + 1] + red * line[4 * i + 2]
+
+
+@leaf
+def _fill(lines: Array, taps: Taps, out: Array) -> None:
+    for row in range(len(out)):
+        _blend(lines, 0, taps, row, out[row])
 
 
 @kernel
 def _grey_rows(pixels: Array, first: float, step: float, width: float, count: int, left: int, span: int) -> Array:
     """`count` grey rows, `step` apart, over `span` columns from `left`."""
     height, _, channels = pixels.shape
-    tops, depths, weights = _taps(first, step, width, count, height)
-    lines, line = pixels.reshape(height, -1), np.empty(span * channels, np.float32)
-    out, fetched = np.empty((count, span), np.float32), 0
-    blue, green, red = float32(0.114), float32(0.587), float32(0.299)
-    for row in range(count):
-        # A new frame is not in the cache, and the processor does not foresee the jump from row to row.
-        ahead, grey = min(row + 2, count - 1), out[row]
-        for coming in range(max(fetched, tops[ahead]), tops[ahead] + depths[ahead]):
-            for byte in range(0, line.size, 64):
-                prefetch(lines, coming * lines.shape[1] + left * channels + byte)
-        fetched = tops[ahead] + depths[ahead]
-        _blend(lines, tops[row], depths[row], weights[row], left * channels, grey if channels == 1 else line)
-        if channels == 3:  # a constant stride vectorises
-            for i in range(span):
-                grey[i] = blue * line[3 * i] + green * line[3 * i + 1] + red * line[3 * i + 2]
-        elif channels == 4:
-            for i in range(span):
-                grey[i] = blue * line[4 * i] + green * line[4 * i + 1] + red * line[4 * i + 2]
+    line, out = np.empty(span * channels, np.float32), np.empty((count, span), np.float32)
+    _fill_grey(pixels.reshape(height, -1), left, channels, _taps(first, step, width, count, height), line, out)
     return out
 
 
 @kernel
 def _rows(lines: Array, first: float, step: float, count: int) -> Array:
-    tops, depths, weights = _taps(first, step, step, count, len(lines))
     out = np.empty((count, lines.shape[1]), np.float32)
-    for row in range(count):
-        _blend(lines, tops[row], depths[row], weights[row], np.int64(0), out[row])
+    _fill(lines, _taps(first, step, step, count, len(lines)), out)
     return out
 
 
@@ -108,7 +124,8 @@ def _transposed(pixels: Array, first: complex, step: float, depth: float, rows: 
     last = pixels.shape[1] - 1
     left = min(max(math.floor(first.real - step / 2), 0), last)
     right = min(max(math.ceil(first.real + (columns - 0.5) * step), left), last)
-    band = _grey_rows(pixels, first.imag, step, depth, rows, left, right - left + 1)
+    span = min(-((left - right - 1) // 32) * 32, last + 1 - left)  # whole vectors are quicker than fewer pixels
+    band = _grey_rows(pixels, first.imag, step, depth, rows, left, span)
     return _rows(cv2.transpose(band), first.real - left, step, columns)
 
 
@@ -152,7 +169,7 @@ def standardise(patch: Array) -> Array:
     return out
 
 
-@helper
+@leaf
 def cut_window(image: Array, size: int, corner: complex, side: int, out: Array) -> None:
     """Interpolate the square whose first pixel is at `corner` from a flat square image, moving it inside if need be.
 

@@ -31,49 +31,60 @@ def _data(context: Any, builder: Any, signature: Any, arguments: Any, index: int
 def _tile(vectors: int) -> Any:
     """Make the routine for PIXELS pixels by `vectors` * LANES channels. It checks no bounds.
 
-    `where` is (first pixel, first channel, start of the weights). `sizes` is (kernel rows, values in a
-    kernel row, values in an input row, output channels). The weights are (rows * run + 1, channels), with
-    the bias last. `starts` gives each output pixel's offset in `source`. Results are at least `floor`.
+    `source` is int16, and `starts` gives each output pixel's offset in it. `table` has a column for each channel
+    and 32-bit cells: rows of int16 weights in pairs, then a row of float32 scales and one of biases. `where` is
+    (first pixel, first channel, start in `table`). `sizes` is (kernel rows, pairs in a kernel row, values in an
+    input row, channels). A result is sum * scale * `unit` + bias, and at least `floor`.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        source, starts, weights, out = (_data(context, builder, signature, arguments, i) for i in range(4))
+        source, starts, table, out = (_data(context, builder, signature, arguments, i) for i in range(4))
         pixel, channel, origin = cgutils.unpack_tuple(builder, arguments[4])
-        rows, run, pitch, channels = cgutils.unpack_tuple(builder, arguments[5])
-        vector, index = ir.VectorType(ir.FloatType(), LANES), pixel.type
-        multiply_add = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{LANES}f32"
-        )
+        rows, pairs, pitch, channels = cgutils.unpack_tuple(builder, arguments[5])
+        index, word, table = pixel.type, ir.IntType(32), builder.gep(table, [origin])
+        floats, words = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(word, LANES)
+        halves, wide = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(word, 2 * LANES)
 
-        def row_of(table: Any, row: Any) -> list[Any]:
-            first = builder.gep(table, [builder.add(builder.mul(row, channels), channel)])
-            return [
-                builder.bitcast(builder.gep(first, [index(v * LANES)]), vector.as_pointer()) for v in range(vectors)
-            ]
+        def cells(array: Any, row: Any, kind: Any) -> list[Any]:
+            first = builder.gep(array, [builder.add(builder.mul(row, channels), channel)])
+            return [builder.bitcast(builder.gep(first, [index(v * LANES)]), kind.as_pointer()) for v in range(vectors)]
 
-        def load_weights(row: Any) -> list[Any]:
-            return [builder.load(at, align=4, typ=vector) for at in row_of(builder.gep(weights, [origin]), row)]
+        def load_row(row: Any, kind: Any) -> list[Any]:
+            return [builder.load(at, align=4, typ=kind) for at in cells(table, row, kind)]
+
+        def pair_products(a: Any, b: Any) -> Any:
+            """LLVM knows this pattern as one instruction, which does twice the work of a float32 one."""
+            products = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
+            even, odd = (
+                builder.shuffle_vector(products, products, words(list(range(i, 2 * LANES, 2)))) for i in (0, 1)
+            )
+            return builder.add(even, odd)
 
         pixels = [builder.add(pixel, index(p)) for p in range(PIXELS)]
         inputs = [builder.gep(source, [builder.load(builder.gep(starts, [p]))]) for p in pixels]
-        bias = load_weights(builder.mul(rows, run))
-        sums = [[cgutils.alloca_once_value(builder, value) for value in bias] for _ in pixels]
-        with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, run) as tap:
-            factors = load_weights(builder.add(builder.mul(row.index, run), tap.index))
-            offset = builder.add(builder.mul(row.index, pitch), tap.index)
+        sums = [[cgutils.alloca_once_value(builder, words(None)) for _ in range(vectors)] for _ in pixels]
+        with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, pairs) as pair:
+            factors = load_row(builder.add(builder.mul(row.index, pairs), pair.index), halves)
+            offset = builder.add(builder.mul(row.index, pitch), builder.mul(pair.index, index(2)))
             for start, totals in zip(inputs, sums):
-                value = _spread(builder, vector, builder.load(builder.gep(start, [offset])))
+                both = builder.load(builder.bitcast(builder.gep(start, [offset]), word.as_pointer()), align=2, typ=word)
+                values = builder.bitcast(_spread(builder, words, both), halves)
                 for factor, total in zip(factors, totals):
-                    builder.store(builder.call(multiply_add, [value, factor, builder.load(total)]), total)
-        floor = _spread(builder, vector, arguments[6])
+                    builder.store(builder.add(builder.load(total), pair_products(values, factor)), total)
+
+        unit, floor = (_spread(builder, floats, value) for value in arguments[6:])
+        scales = [builder.fmul(scale, unit) for scale in load_row(builder.mul(rows, pairs), floats)]
+        biases = load_row(builder.add(builder.mul(rows, pairs), index(1)), floats)
         for p, totals in zip(pixels, sums):
-            for at, total in zip(row_of(out, p), totals):
-                value = builder.load(total)
+            for at, total, scale, bias in zip(cells(out, p, floats), totals, scales, biases):
+                value = builder.fadd(builder.fmul(builder.sitofp(builder.load(total), floats), scale), bias)
                 builder.store(builder.select(builder.fcmp_ordered(">", value, floor), value, floor), at, align=4)
 
     @intrinsic
-    def tile(_: Any, source: Any, starts: Any, weights: Any, out: Any, where: Any, sizes: Any, floor: Any) -> Any:
-        return types.void(source, starts, weights, out, where, sizes, types.float32), generate
+    def tile(
+        _: Any, source: Any, starts: Any, table: Any, out: Any, where: Any, sizes: Any, unit: Any, floor: Any
+    ) -> Any:
+        return types.void(source, starts, table, out, where, sizes, types.float32, types.float32), generate
 
     return tile
 

@@ -32,11 +32,12 @@ def bundled(kind: type) -> Path:
 
 
 def _fields(kind: type) -> dict[str, Any]:
+    """Those that are stored. A named tuple's fields with defaults are derived from its others."""
     hints = typing.get_type_hints(kind)
     return (
         {field.name: hints[field.name] for field in dataclasses.fields(kind)}
         if dataclasses.is_dataclass(kind)
-        else hints
+        else {name: hint for name, hint in hints.items() if name not in getattr(kind, "_field_defaults", ())}
     )
 
 

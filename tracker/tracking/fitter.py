@@ -1,6 +1,5 @@
 """Landmarks for one head: cold from a detection, or warm from the last frame."""
 
-import cmath
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -19,7 +18,9 @@ from tracker.tracking.stopwatch import Stopwatch
 
 FINEST = len(RANKS) - 1
 COLD_LEVELS = (0, 1, FINEST)
-JERK = 3.0  # crop pixels by which a face may miss its predicted place before it is looked at again
+# In crop pixels: a frame's movement from which the aim is checked; the miss from which a face is cropped again
+# before it is observed; and that from which it is observed again.
+BRISK, AIM, JERK = 1.2, 0.35, 3.0
 HOPELESS = -7.0  # log odds after a cold start's second look
 
 
@@ -93,6 +94,10 @@ class Fitter:
         points = sight.view.apply(-flipped.view.undo(points).conj())
         return Observation((seen.points + points) / 2, (seen.variances + variances) / 2, (seen.sigma + sigma) / 2)
 
+    def _miss(self, aimed: Similarity, found: Similarity) -> float:
+        """About how far a face's points lie, in a crop's pixels, from where the crop was aimed to have them."""
+        return FACE * (abs(aimed.undo(found.shift)) / self.model.extent + abs(found.linear / aimed.linear - 1) / 3)
+
     def warm(self, pixels: Array, last: Fit, motion: Similarity, seconds: float) -> Fit:
         """From the last frame's fit, `seconds` ago, which is expected to have moved by `motion`."""
         self.clock.warm_starts += 1
@@ -100,12 +105,18 @@ class Fitter:
         if self.learned is None or last.memory is None:
             return self._published(pixels, start, COLD_LEVELS[1:])
         pose = motion.after(start.pose)
-        for _ in range(3):
-            sight = self.learned.look(pixels, pose, FINEST)
+        sight = self.learned.look(pixels, pose, FINEST)
+        if abs(pose.shift - start.pose.shift) > BRISK * abs(sight.view.linear):
+            # The net's errors depend a little on where the face lies in its crop, and a brisk face is hard to predict.
+            slipped = sight.view.after(Similarity(*temporal.slippage(last.memory, sight.patch)))
+            aimed = self.model.prior.pose_of(slipped.apply(last.memory.points))
+            if AIM < self._miss(pose, aimed) < 2 * JERK:
+                pose, sight = aimed, self.learned.look(pixels, aimed, FINEST)
+        for attempt in range(3):
+            sight = self.learned.look(pixels, pose, FINEST) if attempt else sight
             seen = self.learned.observe(sight, start.shape, FINEST)
             aimed, pose = pose, self.model.prior.pose_of(seen.points)
-            miss = abs(sight.view.undo(pose.shift)) + FACE / 3 * abs(cmath.log(pose.linear / aimed.linear))
-            if miss < JERK or not 0.6 < abs(pose.linear / start.pose.linear) < 1.6:
+            if self._miss(aimed, pose) < JERK or not 0.6 < abs(pose.linear / start.pose.linear) < 1.6:
                 break
         if self.steadiness:
             memory, seen = temporal.combine(last.memory, sight, seen, self.flow_modes, seconds, self.steadiness)

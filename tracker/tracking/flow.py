@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tracker.compute.jit import float32, helper, kernel
+from tracker.compute.jit import float32, kernel, leaf
 from tracker.compute.resample import cut_window
 from tracker.geometry import Array
 
@@ -14,7 +14,7 @@ POSE = 4  # the first unknowns: shift, scale and turn
 NOISE = 0.002  # the variance of a standardised pixel that matches well
 
 
-@helper
+@leaf
 def _solve(matrix: Array, vector: Array) -> None:
     """Solve in place, given the lower Cholesky factor."""
     for i in range(len(vector)):
@@ -27,7 +27,7 @@ def _solve(matrix: Array, vector: Array) -> None:
             vector[j] -= matrix[i, j] * vector[i]
 
 
-@helper
+@leaf
 def _factorise(matrix: Array) -> None:
     """Cholesky in place, on the lower triangle. LAPACK's call would cost more than the sums."""
     for i in range(len(matrix)):
@@ -38,7 +38,7 @@ def _factorise(matrix: Array) -> None:
             matrix[i, j] = math.sqrt(max(total, 1e-12)) if i == j else total / matrix[j, j]
 
 
-@helper
+@leaf
 def _template(image: Array, size: int, first: int, out: Array) -> tuple[float, float, float]:
     """Fill (3, AREA) with a window and its gradients less their means, so that a change of light is no motion."""
     values, across, down = out[0], out[1], out[2]
@@ -62,7 +62,7 @@ def _template(image: Array, size: int, first: int, out: Array) -> tuple[float, f
     return xx, xy, yy
 
 
-@helper
+@leaf
 def _compare(template: Array, window: Array) -> tuple[float, float, float]:
     """The pull along each axis, and the variance of the difference."""
     values, across, down = template[0], template[1], template[2]

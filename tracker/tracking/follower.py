@@ -14,7 +14,7 @@ from tracker.tracking.settings import Settings
 START_FIT, KEEP_FIT, SURE_FIT = -1.0, -2.0, 2.0
 KEEP_HEAD = -1.0
 START_YAW, KEEP_YAW = math.radians(62), math.radians(68)
-CHECK_FRAMES = 20  # how often the verifier looks at a face whose fit is sure
+CHECK_FRAMES = 30  # how often the verifier looks at a face whose fit is sure
 COAST_SECONDS, COAST_MATCH = 0.8, 0.6
 CONTINUOUS = 0.6  # the correlation between a face's crops below which it may have become someone else
 

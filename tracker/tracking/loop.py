@@ -101,9 +101,9 @@ class FrameLoop:
         rehearsal = FrameLoop(self.heads, self.shapes, self.settings)
         for time in range(2):
             rehearsal.update(pixels, time)
-        self.heads.recheck(pixels, head)
+        rehearsal._looks(pixels, self.heads.recheck(pixels, head).head, None)
         fitter = self.follower.fitter
-        rehearsal._face(0, head, 0, fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1))
+        rehearsal._face(0, head, 0, fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 20 + 0j), 0.1))
 
     def _is_cut(self, pixels: Array) -> bool:
         """The first frame and a change of size count as cuts."""

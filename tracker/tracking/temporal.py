@@ -11,7 +11,7 @@ import numpy as np
 
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.search import Observation, Sight
-from tracker.compute.jit import kernel
+from tracker.compute.jit import helper, kernel
 from tracker.geometry import Array, Similarity
 from tracker.tracking.flow import measure_flow
 
@@ -19,17 +19,19 @@ FLOW_MODES = 16
 
 
 class Tuning(NamedTuple):
-    """The variance that a point gains between frames, in units of the observer's."""
+    """What sets the variance that a point gains between frames, in units of one observation's noise."""
 
-    drift: float = 0.6  # in a second
-    misfit: float = 0.2  # for the flow's residual
-    surprise: float = 1.0  # for the squared distance from prediction to observation: a heavy tail
-    shared: float = 1.0  # for that distance over the whole face
-    trust: float = 0.05  # of the flow's pixels, which are far from independent
-    flex: float = 0.1
-    power: float = 1.0
+    drift: float = 0.4  # in a second, whatever happens
+    misfit: float = 0.2  # for the squared motion that flow fails to explain at the point
+    common_misfit: float = 0.6  # and over the whole face
+    trend: float = 0.15  # for a lasting distance between predictions and observations at the point; noise does not last
+    common_trend: float = 8.0  # and over the whole face
+    jump: float = 0.3  # for a sudden large distance, as in a blink
+    flow_trust: float = 0.18  # in the flow's pixels, which are far from independent
+    flex: float = 0.09  # a frame's usual change of shape, in the prior's standard deviations
 
 
+TREND_RATE, TREND_POWER = 0.4, 0.67
 TUNING = Tuning()
 
 
@@ -40,6 +42,7 @@ class Memory(NamedTuple):
     points: Array  # (N,) complex
     variances: Array  # (N,): of the noise left in them, in units of one observation's
     sigma: Array  # (N,)
+    trends: Array  # (N,) complex: the running mean of the observations' distance from the predictions
     # For a backward pass:
     corrections: Array  # (N,) complex: how far this frame's observation moved each prediction, in the frame's pixels
     inherited: Array  # (N,): the share of each prediction's variance that it took over from the last frame
@@ -56,8 +59,31 @@ def remember(sight: Sight, seen: Observation) -> Memory:
     """A memory that owes nothing to earlier frames."""
     count, sigma = len(seen.sigma), seen.sigma / abs(sight.view.linear)
     return Memory(
-        sight.patch, sight.view.undo(seen.points), np.ones(count), sigma, np.zeros(count, complex), np.zeros(count)
+        sight.patch,
+        sight.view.undo(seen.points),
+        np.ones(count),
+        sigma,
+        np.zeros(count, complex),
+        np.zeros(count, complex),
+        np.zeros(count),
     )
+
+
+@kernel
+def slippage(last: Memory, patch: Array) -> tuple[complex, complex]:
+    """The similarity by which the face has moved from the last crop to this one, judged from a third of its points."""
+    count = (len(last.points) + 2) // 3
+    few, trust, rigid = np.empty(count, np.complex128), np.empty(count), np.empty((0, 2 * count), np.float32)
+    for i in range(count):
+        few[i], trust[i] = last.points[3 * i], 1 / last.sigma[3 * i] ** 2
+    motion, _ = measure_flow(last.patch, patch, few, few * 0, trust, rigid)
+    turn = (motion[-1] - motion[0]) / (few[-1] - few[0] + 1e-9)
+    return 1 + turn, motion[0] - turn * few[0]
+
+
+@helper
+def _squared(vector: complex) -> float:
+    return vector.real**2 + vector.imag**2
 
 
 @kernel
@@ -73,27 +99,35 @@ def _combine(
 ) -> tuple[Memory, Observation]:
     count, scale, undo = len(seen.points), abs(view.linear), 1 / view.linear
     now = Memory(
-        patch, np.empty_like(last.points), np.empty(count), np.empty(count), np.empty_like(last.points), np.empty(count)
+        patch,
+        np.empty_like(last.points),
+        np.empty(count),
+        np.empty(count),
+        np.empty_like(last.points),
+        np.empty_like(last.points),
+        np.empty(count),
     )
     fused = Observation(np.empty_like(last.points), np.empty(count), np.empty(count))
     surprise, trust = np.empty_like(last.points), np.empty(count)
     for i in range(count):
         surprise[i] = (seen.points[i] - view.shift) * undo - last.points[i]
-        trust[i] = tuning.trust / max(last.sigma[i], seen.sigma[i] / scale) ** 2
+        trust[i] = tuning.flow_trust / max(last.sigma[i], seen.sigma[i] / scale) ** 2
     motion, misfit = measure_flow(last.patch, patch, last.points, surprise, trust, modes)
-    shared = 0.0
+    common_misfit = common_trend = 0.0
     for i in range(count):
         surprise[i] -= motion[i]
-        shared += (surprise[i].real ** 2 + surprise[i].imag ** 2) * (scale / seen.sigma[i]) ** 2 / count
+        now.trends[i] = last.trends[i] + TREND_RATE * (surprise[i] - last.trends[i])
+        common_trend += _squared(now.trends[i] * (scale / seen.sigma[i])) / count
+        common_misfit += misfit[i] / count
+    # A crop of a large face averages many pixels, so its observation is less noisy and is followed more closely.
+    clarity = (min(max(scale, 1.0), 3.5) / 2) ** 1.4
     for i in range(count):
         sigma = seen.sigma[i] / scale
-        own = (surprise[i].real ** 2 + surprise[i].imag ** 2) / sigma**2
-        gained = (
-            tuning.drift * seconds
-            + tuning.misfit * misfit[i] / sigma**2
-            + (tuning.surprise * own) ** tuning.power
-            + (tuning.shared * shared) ** tuning.power
-        )
+        gained = tuning.drift * seconds + tuning.misfit * misfit[i] + tuning.common_misfit * common_misfit
+        gained += (
+            tuning.trend * _squared(now.trends[i]) / sigma**2 + tuning.common_trend * common_trend
+        ) ** TREND_POWER
+        gained = clarity * gained + (tuning.jump * _squared(surprise[i]) / sigma**2) ** 2
         variance = last.variances[i] + release * gained
         # The product of the two Gaussians, prior and observation, is what EM sees of this point.
         now.variances[i] = gain = variance / (variance + 1)

@@ -53,7 +53,7 @@ class Verifier:
 
     def features(self, pixels: Array, head: Head) -> Array:
         """How this head differs from the usual, as the early layers see it."""
-        early = Network(self.net.weights, self.net.layout[:FEATURE_LAYERS])
+        early = self.net._replace(layout=self.net.layout[:FEATURE_LAYERS])
         return np.sqrt(forward(early, standardise(crop(pixels, view_of(head), CROP)))).ravel() - self.usual_features
 
     def log_odds(self, score: float, log_ratio: float) -> float:

@@ -1,6 +1,5 @@
 """Training of a shape model, for any mark-up."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.btsm.em import Estimate, btsm_update
-from tracker.btsm.learned import FACE, LearnedObserver, PointNet, locate
+from tracker.btsm.learned import FACE, LearnedObserver, PointNet
 from tracker.btsm.model import BOX_MODES, ShapeModel, start_features
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.procrustes import procrustes_mean
-from tracker.btsm.search import RANKS
+from tracker.btsm.search import RANKS, Sight
 from tracker.compute.resample import as_pixels, size_of
 from tracker.errors import DataError
-from tracker.geometry import CIRCLE_90, Array, Head, extent, overlap
+from tracker.geometry import CIRCLE_90, Array, Head, Similarity, extent, overlap
 from tracker.progress import Progress
 from tracker.tracking.fitter import Fitter
 from tracker.tracking.heads import HeadModel
@@ -73,19 +72,15 @@ def _head_maps(prior: ShapePrior, detected: list[tuple[Array, Array, Head]]) -> 
     return start_map, _ridge(features, np.array(boxes), 0.05)
 
 
-def _judge_net(net: PointNet, prior: ShapePrior, crops: FaceCrops) -> tuple[float, Array, Array]:
-    """On spoilt crops of unseen faces: the best `own_share`, each fit's log spread, and whether it is right."""
-    batch, shares = crops.batch(2000, faceless=100), (0.01, 0.03, 0.1, 0.3, 1)
-    seen, errors = [locate(net, patch) for patch in batch.patches], np.empty((len(shares), 2000))
-    for (row, column), _ in np.ndenumerate(errors):
-        points, spreads = seen[column]
-        fit = btsm_update(prior, RANKS[-1], points, shares[row] * spreads**2, Estimate.at(prior, points, RANKS[-1]))
-        errors[row, column] = abs(fit.shape - batch.shapes[column]).mean() / extent(batch.shapes[column])
-    best = errors[:, ~batch.faceless].mean(1).argmin()
-    doubts = [
-        math.log(spreads.mean() / (extent(prior.mean) * abs(prior.pose_of(points).linear))) for points, spreads in seen
-    ]
-    return shares[best], np.array(doubts), (errors[best] < RIGHT) & ~batch.faceless
+def _rightness(model: ShapeModel, observer: LearnedObserver, crops: FaceCrops) -> Array:
+    """How the odds of a right fit fall with its sigma, on spoilt crops of unseen faces and on crops of none."""
+    batch, doubts, right = crops.batch(2000, faceless=100), [], []
+    for patch, truth, faceless in zip(batch.patches, batch.shapes, batch.faceless):
+        points, variances, sigma = observer.observe(Sight(patch, Similarity(1 + 0j, 0j)), truth, 0)
+        fit = btsm_update(model.prior, RANKS[-1], points, variances, Estimate.at(model.prior, points, RANKS[-1]))
+        doubts.append([model.doubt(fit, sigma)])
+        right.append(abs(fit.shape - truth).mean() < RIGHT * extent(truth) and not faceless)
+    return fit_logistic(np.array(doubts), np.array(right))
 
 
 def _misses(model: ShapeModel, observer: str, detected: list[tuple[Array, Array, Head]]) -> tuple[Array, Array]:
@@ -116,12 +111,12 @@ def complete_model(
     model = replace(model, profiles=replace(profiles, errors=np.quantile(errors, 0.9, axis=0) / CIRCLE_90))
     scores = {"profile_error_percent": 100 * errors.mean()}
     if net is not None:
-        share, doubts, right = _judge_net(net, prior, crops_of(held_out, seed))
-        model = replace(model, learned=LearnedObserver(net, model.extent, 1, share, profiles.errors))
-        errors, sigma = _misses(model, "learned", unseen)
+        errors, sigma = _misses(
+            replace(model, learned=LearnedObserver(net, model.extent, 1.0, profiles.errors)), "learned", unseen
+        )
         gain = float(np.quantile(errors / sigma, 0.9) / CIRCLE_90)
-        learned = LearnedObserver(net, model.extent, gain, share / gain**2, gain * np.median(sigma, 0))
-        model = replace(model, learned=learned, rightness=fit_logistic(doubts[:, None] + math.log(gain), right))
+        learned = LearnedObserver(net, model.extent, gain, gain * np.median(sigma, 0))
+        model = replace(model, learned=learned, rightness=_rightness(model, learned, crops_of(held_out, seed)))
         scores["learned_error_percent"] = 100 * errors.mean()
     return TrainedShape(model, scores)
 
