@@ -82,3 +82,19 @@ def test_merging_and_keeping_the_largest():
     assert list(identities.merged()) == [(first, second)]
     identities.keep_largest(2)
     assert identities.present == [first, third]
+
+
+def test_a_head_behind_another_is_reported_for_a_moment():
+    identities = Identities()
+    behind, front = (identities.admit(head(x), looks(i), 0) for i, x in enumerate((100, 120)))
+    identities.lose(behind)
+    for time, x, expected in ((0.1, 120, [(0, head(100))]), (0.2, 400, []), (1, 120, [])):
+        front.head, front.sure_time = head(x), time
+        assert list(identities.hidden(time)) == expected
+
+
+def test_where_a_printed_face_would_be():
+    identities = Identities()
+    identities.admit(head(100), looks(0), 0)
+    places = [Head(100 + 360j, 180, 130), Head(100 + 360j, 70, 50), Head(300 + 360j, 180, 130)]
+    assert [identities.is_on_a_chest(each) for each in places] == [True, False, False]

@@ -93,7 +93,7 @@ def test_max_faces_keeps_the_largest_and_min_face_drops_the_small():
     assert [face.box[3] > 100 for face in tracker.find_faces(both)] == [True, False]
     for options in ({"max_faces": 1}, {"min_face": 100}):
         assert [face.box[3] > 100 for face in tracker.find_faces(both, **options)] == [True]
-    results = follow([small] * 5 + [both] * 200, max_faces=1)
+    results = follow([small] * 5 + [both] * 50, max_faces=1)
     assert [[face.box[3] > 100 for face in results[index].faces] for index in (4, -1)] == [[False], [True]]
 
 

@@ -116,6 +116,7 @@ class LearnedObserver:
     extent: float  # of the prior's mean shape
     sigma_gain: float  # from the net's spread to a sigma whose 90 % circle holds 90 % of held-out points
     errors: Array  # (N,): each point's usual sigma, as a share of the face's extent
+    own_shares: Array  # (N,): of each point's variance, the share that EM is given
 
     iterations: ClassVar[int] = 1
 
@@ -125,4 +126,4 @@ class LearnedObserver:
 
     def observe(self, sight: Sight, shape: Array, level: int) -> Observation:
         points, sigma = locate(self.net, sight.patch, *sight.view, self.sigma_gain)
-        return Observation(points, sigma * sigma, sigma)
+        return Observation(points, self.own_shares * sigma * sigma, sigma)

@@ -37,7 +37,11 @@ class ShapeModel:
         count = len(self.prior.mean)
         tables = self.projection.shape, self.start_map.shape, self.box_map.shape, self.rightness.shape
         counts = {count, len(self.profiles.errors), len(self.mirror) or count}
-        counts |= {len(self.learned.net.point_bias)} if self.learned else set()
+        counts |= (
+            {len(self.learned.net.point_bias), len(self.learned.errors), len(self.learned.own_shares)}
+            if self.learned
+            else set()
+        )
         if tables != ((3, count), (3, count), (1 + BOX_MODES, 4), (2,)) or len(counts) > 1:
             raise ValueError("the shape model's tables do not match its points")
 

@@ -63,7 +63,7 @@ class _Table:
         if path.is_file() and path.stat().st_size > LARGEST_BYTES:
             raise DataError(f"{path}: over the limit of {LARGEST_BYTES // 10**6} MB for a table")
         self.path, lines = path, read_text(path).splitlines()
-        marks = (re.search(r"\bx_0[\"' ]*([,;\t|])", line) for line in lines)
+        marks = (re.search(r"\bx_0[\"' ]*([,;\t|])", line, re.IGNORECASE) for line in lines)
         self.top, mark = next(((row, mark) for row, mark in enumerate(marks) if mark), (0, None))
         if mark is None:
             raise DataError(f"{path}: no line names OpenFace's landmark columns, x_0, x_1, ... and y_0, y_1, ...")
@@ -72,8 +72,8 @@ class _Table:
             [cell.strip() for cell in row]
             for row in csv.reader(lines[self.top :], delimiter=mark[1], skipinitialspace=True)
         )
-        # OpenFace's X_0 is a 3D point, so only the other names may be in any case.
-        names = [name if re.fullmatch(r"[XY]_\d+", name) else name.lower() for name in header]
+        # Beside a Z_0, X_0 is one of OpenFace's 3D points. Otherwise names may be in any case.
+        names = [name if "Z_0" in header and re.fullmatch(r"[XY]_\d+", name) else name.lower() for name in header]
         self.header, self.columns = header, {name: index for index, name in enumerate(names)}
         count = next(i for i in range(len(names) + 1) if f"x_{i}" not in self.columns)
         self.points = [f"{axis}_{i}" for i in range(count) for axis in "xy"]
@@ -118,7 +118,8 @@ def _read_table(path: Path, face: int | None) -> Series:
     if face is not None and face not in faces:
         raise DataError(f"{path}: no face {face}; its ids are {', '.join(map(str, sorted(faces)))}")
     chosen = Counter({key: len(shapes) for key, shapes in faces.items()}).most_common(1)[0][0] if face is None else face
-    first, last = min(times), max(times)
+    timed = [frame for frame, time in times.items() if math.isfinite(time)] or list(times)
+    first, last = min(timed), max(timed)
     fps = (last - first) / seconds if (seconds := times[last] - times[first]) > 0 else None
     series = _series(path, faces[chosen], list(times), fps)
     return series._replace(first=series.first or 1)

@@ -22,7 +22,7 @@ def require_display() -> None:
 
 class Window:
     def __init__(self) -> None:
-        self._open = False
+        self._open = self._seen = False
 
     def show(self, image: Array) -> None:
         if not self._open:
@@ -37,9 +37,11 @@ class Window:
             return ""
         code = cv2.waitKey(1)
         try:
-            closed = cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) < 1
+            visible = cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) >= 1
         except cv2.error:
-            closed = True
+            return "q"
+        # Some back ends never call a window visible.
+        closed, self._seen = self._seen and not visible, visible
         return "q" if closed or code == 27 else chr(code & 0xFF).lower() if code > 0 else ""
 
     def close(self) -> None:

@@ -19,6 +19,8 @@ def fingerprint(path: Path) -> str:
     """Of the size and of samples of the content, so it is quick and survives a move or a copy."""
     digest = hashlib.sha256()
     try:
+        if path.is_fifo() or path.is_char_device():
+            raise VideoError(f"{path}: a pipe or a device can be read only once; use `facetrack live`")
         files = list_images(path) if path.is_dir() else [path]
         for file in files:
             size = file.stat().st_size

@@ -1,5 +1,6 @@
 """Landmarks for one head: cold from a detection, or warm from the last frame."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -18,9 +19,8 @@ from tracker.tracking.stopwatch import Stopwatch
 
 FINEST = len(RANKS) - 1
 COLD_LEVELS = (0, 1, FINEST)
-# In crop pixels: a frame's movement from which the aim is checked; the miss from which a face is cropped again
-# before it is observed; and that from which it is observed again.
-BRISK, AIM, JERK = 1.2, 0.35, 3.0
+# In crop pixels: the miss from which a face is cropped again before it is observed, and is observed again.
+AIM, JERK = 0.3, 3.0
 HOPELESS = -7.0  # log odds after a cold start's second look
 
 
@@ -29,6 +29,7 @@ class Fit(NamedTuple):
     evidence: Observation  # what the last EM was given
     log_odds: float  # that the landmarks are right
     memory: temporal.Memory | None  # with the learned observer
+    missed: float = math.inf  # by how many crop pixels its place was mispredicted
 
     @property
     def sigma(self) -> Array:
@@ -62,11 +63,13 @@ class Fitter:
     def _judge(self, estimate: Estimate, sigma: Array) -> float:
         return self.slope * self.model.doubt(estimate, sigma) + self.intercept
 
-    def _finish(self, sight: Sight, seen: Observation, start: Estimate, memory: temporal.Memory | None) -> Fit:
+    def _finish(
+        self, sight: Sight, seen: Observation, start: Estimate, memory: temporal.Memory, missed: float = math.inf
+    ) -> Fit:
         estimate = self._update(self.model.prior, RANKS[FINEST], seen.points, seen.variances, start)
         if self.watch:
             self.watch(Step(FINEST, sight, seen, estimate))
-        return Fit(estimate, seen, self._judge(estimate, seen.sigma), memory)
+        return Fit(estimate, seen, self._judge(estimate, seen.sigma), memory, missed)
 
     def _published(self, pixels: Array, start: Estimate, levels: Sequence[int]) -> Fit:
         """Profiles cannot tell a right fit from a wrong one, so the odds are even."""
@@ -104,10 +107,10 @@ class Fitter:
         start = last.estimate
         if self.learned is None or last.memory is None:
             return self._published(pixels, start, COLD_LEVELS[1:])
-        pose = motion.after(start.pose)
+        pose = predicted = motion.after(start.pose)
         sight = self.learned.look(pixels, pose, FINEST)
-        if abs(pose.shift - start.pose.shift) > BRISK * abs(sight.view.linear):
-            # The net's errors depend a little on where the face lies in its crop, and a brisk face is hard to predict.
+        if last.missed > AIM:
+            # The net's errors depend a little on where the face lies in its crop, so a poor aim is put right.
             slipped = sight.view.after(Similarity(*temporal.slippage(last.memory, sight.patch)))
             aimed = self.model.prior.pose_of(slipped.apply(last.memory.points))
             if AIM < self._miss(pose, aimed) < 2 * JERK:
@@ -122,4 +125,6 @@ class Fitter:
             memory, seen = temporal.combine(last.memory, sight, seen, self.flow_modes, seconds, self.steadiness)
         else:
             memory = temporal.remember(sight, seen)
-        return self._finish(sight, seen, Estimate(start.shape, pose, start.b, 0, 0.0), memory)
+        return self._finish(
+            sight, seen, Estimate(start.shape, pose, start.b, 0, 0.0), memory, self._miss(predicted, pose)
+        )

@@ -57,7 +57,7 @@ class Follower:
         match, head = find_template(pixels, track.template, expected)
         if match > COAST_MATCH:
             track.move(head, time, exact=False)
-            track.fit, track.log_odds, track.template = None, KEEP_HEAD, template_of(pixels, head)
+            track.fit, track.log_odds, track.template = None, 0.0, template_of(pixels, head)
         return match > COAST_MATCH
 
     def follow(self, pixels: Array, track: Track, time: float) -> tuple[bool, bool]:
@@ -83,7 +83,7 @@ class Follower:
         elif seen.log_odds <= KEEP_HEAD:
             fit, seen = None, self.heads.search_near(pixels, expected, 0.9)
             if seen.log_odds <= KEEP_HEAD:
-                return self._coast(pixels, track, expected, time), False
+                return self.believes(None) and self._coast(pixels, track, expected, time), False
             abrupt = True
         self.settle(pixels, track, seen, fit or self.start(pixels, seen.head), time, warm=fit is not None)
         return self.believes(track.fit), abrupt

@@ -11,6 +11,7 @@ from tracker.geometry import Array, Head, Similarity, overlap
 from tracker.tracking.fitter import Fit
 
 MEMORY_SECONDS = 5.0  # for how long an absent head can get its id back
+HIDDEN_SECONDS = 0.5  # for how long a head behind another is still reported
 GALLERY = 40
 NOVEL = 0.88  # looks that are less like all kept ones than this are kept too
 # The likeness that gives a head an old id: where and when it is expected, and anywhere else.
@@ -128,6 +129,19 @@ class Identities:
         for first, second in combinations(list(self.present), 2):
             if overlap(first.head, second.head) > MERGED and first in self.present and second in self.present:
                 yield first, second
+
+    def hidden(self, time: float) -> Iterator[tuple[int, Head]]:
+        """The ids and expected places of heads that have just gone behind another."""
+        for track in self.absent:
+            if track.placed and time - track.sure_time < HIDDEN_SECONDS:
+                head = track.head._replace(centre=track.head.centre + track.velocity * (time - track.time) / 2)
+                if any(overlap(head, other.head) > 0.4 and other.sure_time == time for other in self.present):
+                    yield track.id, head
+
+    def is_on_a_chest(self, head: Head) -> bool:
+        """Whether a head lies where a face printed on a shirt would: right under a smaller one."""
+        places = ((other.head.frame.undo(head.centre), head.height / other.head.height) for other in self.present)
+        return any(abs(place.real) < 0.6 and 1 < place.imag < 2.5 and size > 1.2 for place, size in places)
 
     def is_alone(self, track: Track) -> bool:
         return all(other is track or overlap(other.head, track.head) < 0.25 for other in self.present)

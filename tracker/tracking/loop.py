@@ -20,11 +20,12 @@ from tracker.tracking.settings import Settings
 from tracker.tracking.stopwatch import Stopwatch
 
 CUT = 0.45  # the correlation between two frames' thumbnails below which the scene has changed
-VIDEO_MARGIN = 1.0  # log odds: a video gives clutter many more chances than a photo does
+VIDEO_MARGIN = 1.5  # log odds: a video gives clutter many more chances than a photo does
 FIT_EVIDENCE = 0.5  # the share of a fit's log odds that speaks for there being a head
 FIT_REACH = 2.0  # the most log odds that a fit can add
 CLEAR_SIGMA, FRONTAL = 1.5, math.radians(20)
-UNFITTED = 1.5  # the log odds against a detection that no fit bears out
+UNFITTED = 1.0  # the log odds against a detection that no fit bears out
+PRINT_FIT = 7.0  # a fit's log odds that real faces usually reach and printed ones do not
 GLANCE = 0.3  # seconds between two looks at a head for its gallery
 WATCHED = 2  # absent heads whose last place is checked on every frame
 
@@ -103,7 +104,7 @@ class FrameLoop:
             rehearsal.update(pixels, time)
         rehearsal._looks(pixels, self.heads.recheck(pixels, head).head, None)
         fitter = self.follower.fitter
-        rehearsal._face(0, head, 0, fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 20 + 0j), 0.1))
+        rehearsal._face(0, head, 0, fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1))
 
     def _is_cut(self, pixels: Array) -> bool:
         """The first frame and a change of size count as cuts."""
@@ -156,6 +157,8 @@ class FrameLoop:
         head = self.follower.place(seen.head, fit)
         looks = self._looks(pixels, head, fit)
         expected = self.identities.claimant(head, looks, time) is not None
+        if not expected and fit and fit.memory and fit.log_odds < PRINT_FIT and self.identities.is_on_a_chest(head):
+            return
         if _head_odds(seen.log_odds, fit) > self.settings.log_odds + (-UNFITTED if expected else VIDEO_MARGIN):
             self.follower.settle(pixels, self.identities.admit(head, looks, time), seen, fit, time, warm=False)
 
@@ -171,7 +174,7 @@ class FrameLoop:
             watched = [track.head for track in self.identities.absent[-WATCHED:] if track.placed]
             found = [self.heads.search_near(pixels, head, 0.7) for head in watched if not is_among(head, known)]
             found = [each for each in found if each.log_odds > least] + self.search.next_part(pixels, least, known)
-        for seen in sorted(found, key=lambda each: -each.head.height):
+        for seen in sorted(found, key=lambda each: -(each.head.height if most else each.log_odds)):
             heights = [track.head.height for track in self.identities.present]
             if not most or len(heights) < most or seen.head.height > 1.2 * min(heights):
                 self._admit(pixels, seen, time)
@@ -189,4 +192,6 @@ class FrameLoop:
         if cut:
             identities.cut()
         self._discover(pixels, time, thorough=cut)
-        return self._result(pixels, [(t.id, t.head, t.log_odds, t.fit) for t in identities.present], clock, time)
+        found = [(track.id, track.head, track.log_odds, track.fit) for track in identities.present]
+        found += [(face_id, head, 0.0, None) for face_id, head in identities.hidden(time)]
+        return self._result(pixels, sorted(found[: self.settings.max_faces], key=lambda each: each[0]), clock, time)

@@ -4,6 +4,7 @@ Work is counted rather than timed, so the same video always gives the same resul
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
@@ -46,9 +47,9 @@ class Schedule:
         boxes = np.array(corners, complex).reshape(-1, 2).view(float) * self.to_cells
         self.cells = np.c_[np.floor(boxes[:, :2]), np.ceil(boxes[:, 2:])].clip(0, THUMBNAIL[::-1] * 2).astype(np.int64)
         # Heads that are large for the frame are the cheapest to look for, and the most missed.
-        self.tallest = np.array([tile.tallest for tile in self.tiles])
-        self.rates = (self.tallest / math.sqrt(width * height) / 0.11).clip(0.3, 2)
-        self.round_work = float(self.rates @ [tile.work for tile in self.tiles])
+        tallest = np.array([tile.tallest for tile in self.tiles])
+        self.rates = (tallest / math.sqrt(width * height) / 0.11).clip(0.3, 2)
+        self.round_work = [0.0, *np.cumsum(self.rates * [tile.work for tile in self.tiles]).tolist()]  # of the first n
         self.urgency, self.credit = self.rates.copy(), 0.0
 
     def notice(self, before: Array, after: Array, known: Sequence[Head]) -> None:
@@ -64,11 +65,12 @@ class Schedule:
         )
 
     def due(self, round_frames: float, taller_than: float = 0) -> list[Tile]:
-        """This frame's tiles, if a round is to take `round_frames`. Those for smaller heads are passed over."""
-        self.credit += self.round_work / round_frames
+        """This frame's tiles, if a round is to take `round_frames`. Those for smaller heads are left out."""
+        wanted = bisect_left(self.tiles, -taller_than, key=lambda tile: -tile.tallest)
+        self.credit += self.round_work[wanted] / round_frames
         due = []
-        while self.credit > 0 and (tile := self.tiles[index := self.urgency.argmax()]).work < 2 * self.credit:
+        while wanted and (tile := self.tiles[index := self.urgency[:wanted].argmax()]).work < 2 * self.credit:
             self.urgency += 1e-3 * self.rates  # so that the round goes on even when no change is noticed
             self.credit, self.urgency[index] = self.credit - tile.work, 0
-            due += [tile] if tile.tallest > taller_than else []
+            due.append(tile)
         return due

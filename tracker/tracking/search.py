@@ -10,7 +10,7 @@ from tracker.tracking.heads import Detection, HeadModel, is_among, suppress
 from tracker.tracking.schedule import Schedule
 
 # The frames that a round of the scan takes: with no face in view, with some, and with as many as are wanted.
-EMPTY_ROUND, USUAL_ROUND, FULL_ROUND = 11, 22, 200
+EMPTY_ROUND, USUAL_ROUND, FULL_ROUND = 11, 22, 80
 REJECTED_FRAMES = 60  # for which a hypothesis that failed is not verified again, unless it grows stronger
 
 

@@ -21,14 +21,14 @@ FLOW_MODES = 16
 class Tuning(NamedTuple):
     """What sets the variance that a point gains between frames, in units of one observation's noise."""
 
-    drift: float = 0.4  # in a second, whatever happens
-    misfit: float = 0.2  # for the squared motion that flow fails to explain at the point
-    common_misfit: float = 0.6  # and over the whole face
+    drift: float = 0.25  # in a second, whatever happens
+    misfit: float = 0.15  # for the squared motion that flow fails to explain at the point
+    common_misfit: float = 0.4  # and over the whole face
     trend: float = 0.15  # for a lasting distance between predictions and observations at the point; noise does not last
-    common_trend: float = 8.0  # and over the whole face
-    jump: float = 0.3  # for a sudden large distance, as in a blink
+    common_trend: float = 6.0  # and over the whole face
+    jump: float = 0.2  # for a sudden large distance, as in a blink
     flow_trust: float = 0.18  # in the flow's pixels, which are far from independent
-    flex: float = 0.09  # a frame's usual change of shape, in the prior's standard deviations
+    flex: float = 0.06  # a frame's usual change of shape, in the prior's standard deviations
 
 
 TREND_RATE, TREND_POWER = 0.4, 0.67
@@ -127,7 +127,7 @@ def _combine(
         gained += (
             tuning.trend * _squared(now.trends[i]) / sigma**2 + tuning.common_trend * common_trend
         ) ** TREND_POWER
-        gained = clarity * gained + (tuning.jump * _squared(surprise[i]) / sigma**2) ** 2
+        gained = clarity * gained + (tuning.jump * _squared(surprise[i] * scale) / seen.variances[i]) ** 2
         variance = last.variances[i] + release * gained
         # The product of the two Gaussians, prior and observation, is what EM sees of this point.
         now.variances[i] = gain = variance / (variance + 1)

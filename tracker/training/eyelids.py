@@ -6,6 +6,7 @@ import numpy as np
 from tracker.geometry import Array, Similarity
 
 EYES = (36, 42)  # each eye runs clockwise from its left corner: two upper points, a corner, two lower ones
+LIDS = np.array([[37, 38, 43, 44], [41, 40, 47, 46]])  # upper points, and those below them
 
 
 def _lid(points: Array, across: Array) -> Array:

@@ -30,6 +30,7 @@ class FaceCrops:
         self.photos, self.shapes, self.mean, self.rng = photos, shapes, mean, rng
         self.vary = Augmenter(rng, [as_pixels(photo) for photo in photos])
         self.can_blink = is_ibug(mean)
+        self.winking = False  # with only a few winks, a net learns to read one eye from the other
         # Unusual poses and expressions are shown more often.
         oddness = np.array([np.linalg.norm(align(mean, shape).undo(shape) - mean) for shape in shapes])
         self.odds = np.cumsum(np.minimum(oddness / np.median(oddness), 2.5) ** 1.3)
@@ -40,7 +41,9 @@ class FaceCrops:
     def _blink(self, photo: Array, shape: Array) -> tuple[Array, Array]:
         vary, photo, shape = self.vary, photo.copy(), shape.copy()
         style = min(vary.between(0.3, 1.7), 0.97), vary.between(0.05, 0.45), vary.between(0, 0.45)
-        for eye in EYES if vary.chance(0.65) else [EYES[vary.chance(0.5)]]:
+        if self.winking:  # a real wink is squeezed, and its lashes are bunched
+            style = style[0], vary.between(0.05, 0.6), vary.between(0.1, 0.6)
+        for eye in EYES if vary.chance(0.2 if self.winking else 0.65) else [EYES[vary.chance(0.5)]]:
             close_eye(photo, shape, eye, *style)
         return photo, shape
 
@@ -70,7 +73,7 @@ class FaceCrops:
 
     def _face(self, index: int) -> tuple[Array, Array, Array]:
         vary, photo, shape = self.vary, self.photos[index], self.shapes[index]
-        if self.can_blink and vary.chance(0.13):
+        if self.can_blink and vary.chance(0.4 if self.winking else 0.13):
             photo, shape = self._blink(photo, shape)
         # Most crops are as well aimed as in tracking; the rest as badly as after a detection or a jerk.
         error: Similarity = vary.nudge(5.5, 0.13, 0.24) if vary.chance(0.2) else vary.nudge(2.5, 0.06, 0.08)

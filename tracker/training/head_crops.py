@@ -30,6 +30,7 @@ def is_clutter(scene: Scene, head: Head) -> bool:
 class Places:
     def __init__(self, scenes: Sequence[Scene], rng: np.random.Generator) -> None:
         self.scenes, self.vary = scenes, Augmenter(rng, [scene.pixels for scene in scenes])
+        self.rare_cases = False  # printed faces as clutter, and heads at the frame's edge
         heads = [(scene, label) for scene in scenes for label in scene.labels if not label.ignored]
         self.heads = heads + [pair for pair in heads if pair[0].complete] * (WILD_WEIGHT - 1)
         self.complete = [scene for scene in scenes if scene.complete]

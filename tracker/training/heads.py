@@ -21,7 +21,7 @@ from tracker.training.part_model import learn_detector
 from tracker.training.part_net import train_part_net
 from tracker.training.verifier_net import train_verifier_net
 
-PART_STEPS, VERIFIER_STEPS = 11_000, 30_000
+PART_STEPS, VERIFIER_STEPS = 12_000, 32_000
 
 
 class TrainedHeads(NamedTuple):

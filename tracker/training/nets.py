@@ -1,7 +1,7 @@
 """The PyTorch twin of `compute.network`, and the loop that trains it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -36,8 +36,10 @@ class Convolution(nn.Module):
         short = self.spec.hidden and self.training and torch.cpu._is_avx512_bf16_supported()
         kind = torch.bfloat16 if short else torch.float32
         filters = self.filters().permute(0, 3, 1, 2).to(kind)
-        maps = functional.conv2d(maps.to(kind), filters, self.bias, self.spec.stride, self.spec.padding)
-        return maps if self.norm is None else self.norm(maps).relu_()
+        bias = None if self.bias is None else self.bias.to(kind)
+        maps = functional.conv2d(maps.to(kind), filters, bias, self.spec.stride, self.spec.padding)
+        maps = maps if self.norm is None else self.norm(maps)
+        return maps.relu_() if self.spec.hidden else maps
 
     @torch.no_grad()
     def export(self) -> Layer:
@@ -46,6 +48,11 @@ class Convolution(nn.Module):
             gain = self.norm.weight / (self.norm.running_var + self.norm.eps).sqrt()
             weights, bias = weights * gain, self.norm.bias - self.norm.running_mean * gain
         return Layer(to_array(weights), to_array(bias), self.spec.stride, self.spec.padding, self.spec.hidden)
+
+    def load(self, layer: Layer) -> None:
+        """Take over a layer's weights, in which the normalisation is already folded."""
+        self.weight = nn.Parameter(torch.tensor(layer.weights).permute(3, 0, 1, 2).flatten(1).contiguous())
+        self.norm, self.bias = None, nn.Parameter(torch.tensor(layer.bias))
 
 
 class Stack(nn.Sequential):
@@ -66,22 +73,32 @@ def as_maps(patches: Array) -> Tensor:
     return torch.from_numpy(patches).permute(0, 3, 1, 2)
 
 
-def optimise(net: nn.Module, loss_at: Callable[[int], Tensor], steps: Iterable[int], count: int, decay: float) -> None:
-    """Take `count` steps: Muon on the inner filters and AdamW on the rest, with a rate that falls to zero."""
-    inner = [m.weight for m in net.modules() if isinstance(m, Convolution) and m.spec.hidden and m.weight.shape[1] > 16]
-    rest = [p for p in net.parameters() if all(p is not weight for weight in inner)]
-    rate = 3e-3
-    optimisers = [
-        torch.optim.Muon(inner, rate, weight_decay=decay, ns_steps=3, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, rate, weight_decay=0.01, fused=True),
-    ]
+def _descend(optimisers: Sequence[Any], loss_at: Callable[[int], Tensor], steps: Iterable[int], count: int) -> None:
+    """The rate rises quickly, then falls to zero."""
     torch.set_flush_denormal(True)
-    net.train()
     for step in steps:
-        net.zero_grad()
         loss_at(step).backward()
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 100, 1 - step / count)
+            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * min((step + 1) / 100, 1 - step / count)
             optimiser.step()
-    net.eval()
+            optimiser.zero_grad()
     torch.set_flush_denormal(False)
+
+
+def optimise(net: nn.Module, loss_at: Callable[[int], Tensor], steps: Iterable[int], count: int, decay: float) -> None:
+    """Take `count` steps from scratch: Muon on the inner filters and AdamW on the rest."""
+    inner = [m.weight for m in net.modules() if isinstance(m, Convolution) and m.spec.hidden and m.weight.shape[1] > 16]
+    rest = [p for p in net.parameters() if all(p is not weight for weight in inner)]
+    optimisers = [
+        torch.optim.Muon(inner, 3e-3, weight_decay=decay, ns_steps=3, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, 3e-3, weight_decay=0.01, fused=True),
+    ]
+    _descend(optimisers, loss_at, steps, count)
+
+
+def polish(net: nn.Module, loss_at: Callable[[int], Tensor], steps: Iterable[int], count: int, rate: float) -> None:
+    """Take `count` small steps with the normalisation fixed, so that batches may be rich in rare cases."""
+    for module in net.modules():
+        if isinstance(module, Convolution):
+            module.load(module.export())
+    _descend([torch.optim.AdamW(net.parameters(), rate, weight_decay=0, fused=True)], loss_at, steps, count)

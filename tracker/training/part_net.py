@@ -96,8 +96,6 @@ def _sample(places: Places, hard: Sequence[Place]) -> tuple[Array, Array, Array]
     view = head.frame.after(size).after(vary.nudge(0, 0, 0.33 if vary.chance(0.3) else 0.1))
     patch = crop(scene.pixels, view, CROP)
     cover = vary.cover(patch, HEAD_HEIGHT * 0.85) if vary.chance(0.2) else None
-    if vary.chance(0.05):
-        vary.clip(patch, HEAD_HEIGHT)
     return net_input(vary.film(patch, blur=1.2)), *_targets(scene, view, cover)
 
 

@@ -11,8 +11,9 @@ from tracker.compute.jit import kernel
 from tracker.compute.network import Network
 from tracker.geometry import Array, as_complex, as_xy
 from tracker.progress import Progress
+from tracker.training.eyelids import LIDS
 from tracker.training.face_crops import Batch, FaceCrops
-from tracker.training.nets import Spec, Stack, as_maps, optimise, to_array
+from tracker.training.nets import Spec, Stack, as_maps, optimise, polish, to_array
 
 BATCH, TWINS = 64, 16
 CONTEXT, HIDDEN, MESSAGES = 128, 64, 5
@@ -90,7 +91,7 @@ def _length(vectors: Tensor) -> Tensor:
     return (vectors.square().sum(-1) + 0.01).sqrt()
 
 
-def _loss(net: TrainablePointNet, batch: Batch, neighbours: Tensor) -> Tensor:
+def _loss(net: TrainablePointNet, batch: Batch, neighbours: Tensor, lids: bool) -> Tensor:
     guess, points, log_spread = net(as_maps(batch.patches))
     truth, faceless = torch.tensor(as_xy(batch.shapes), dtype=torch.float32), torch.from_numpy(batch.faceless)
     error = points - truth
@@ -100,6 +101,8 @@ def _loss(net: TrainablePointNet, batch: Batch, neighbours: Tensor) -> Tensor:
         error[:, :, None] - error.index_select(1, neighbours.view(-1)).unflatten(1, neighbours.shape)
     ).mean(-1)
     position = (distance + 0.5 * _length(guess - truth) + 0.5 * detail)[~faceless].mean()
+    if lids:
+        position = position + _length(error[:, LIDS[0]] - error[:, LIDS[1]])[~faceless].mean()
     # Twins must err alike wherever both show the face. The label's own error cancels, and jitter is left.
     covered = torch.from_numpy(batch.covered)
     unsteady = (_length(error[:TWINS] - error[-TWINS:]) * (1 - covered[-TWINS:])).mean()
@@ -112,11 +115,11 @@ def train_point_net(crops: FaceCrops, steps: int, seed: int, progress: Progress)
     torch.manual_seed(seed)
     net = TrainablePointNet(crops.mean)
     neighbours = torch.from_numpy(abs(crops.mean[:, None] - crops.mean).argsort(1)[:, 1:4].copy())
-    optimise(
-        net,
-        lambda _: _loss(net, crops.batch(BATCH, twins=TWINS), neighbours),
-        progress(range(steps), "Observer"),
-        steps,
-        0.1,
-    )
+
+    def loss_at(_: int) -> Tensor:
+        return _loss(net, crops.batch(BATCH, twins=TWINS), neighbours, crops.winking and crops.can_blink)
+
+    optimise(net, loss_at, progress(range(steps), "Observer"), steps, 0.1)
+    crops.winking = True
+    polish(net, loss_at, progress(range(steps // 10), "Winks"), steps // 10, 4e-4)
     return net.export()

@@ -22,13 +22,15 @@ from tracker.tracking.pose import projector
 from tracker.tracking.search import HeadSearch
 from tracker.tracking.settings import Settings
 from tracker.training.calibration import fit_logistic
+from tracker.training.eyelids import LIDS
 from tracker.training.face_crops import FaceCrops
 from tracker.training.faces import Faces, load_faces
-from tracker.training.markup import contour_links, learn_solid, mirror_order
+from tracker.training.markup import contour_links, is_ibug, learn_solid, mirror_order
 from tracker.training.profiles import learn_profiles
 
 FEWEST_FACES = 20
 MOST_STEPS, STEPS_PER_FACE = 40_000, 20
+INNER_LIPS, FREE_SHARE = (61, 62, 63, 65, 66, 67), 0.25
 RIGHT = 0.065  # the mean error, over the face's extent, of a right fit: a tenth of the span of the eyes
 
 
@@ -95,7 +97,9 @@ def complete_model(
     net: PointNet | None, training: Faces, held_out: Faces, heads: HeadModel, seed: int, progress: Progress
 ) -> TrainedShape:
     """Everything but the net. `training` comes with its mirror images."""
-    blinks = crops_of(training, seed).blinking_shapes(len(training.shapes) // 6)
+    crops = crops_of(training, seed)
+    crops.winking = True
+    blinks = crops.blinking_shapes(len(training.shapes) // 2)
     prior = ShapePrior.learn(np.concatenate([training.shapes, blinks]))
     detected, unseen = (
         detect_faces(heads, training.subset(np.s_[:: 1 + len(training.shapes) // 2000])),
@@ -111,11 +115,15 @@ def complete_model(
     model = replace(model, profiles=replace(profiles, errors=np.quantile(errors, 0.9, axis=0) / CIRCLE_90))
     scores = {"profile_error_percent": 100 * errors.mean()}
     if net is not None:
+        # Lids and lips err together, so their gap is known far better than their sigmas say; the prior must leave it be.
+        shares = np.where(
+            np.isin(range(len(prior.mean)), [*LIDS.flat, *INNER_LIPS]) & is_ibug(prior.mean), FREE_SHARE, 1.0
+        )
         errors, sigma = _misses(
-            replace(model, learned=LearnedObserver(net, model.extent, 1.0, profiles.errors)), "learned", unseen
+            replace(model, learned=LearnedObserver(net, model.extent, 1.0, profiles.errors, shares)), "learned", unseen
         )
         gain = float(np.quantile(errors / sigma, 0.9) / CIRCLE_90)
-        learned = LearnedObserver(net, model.extent, gain, gain * np.median(sigma, 0))
+        learned = LearnedObserver(net, model.extent, gain, gain * np.median(sigma, 0), shares)
         model = replace(model, learned=learned, rightness=_rightness(model, learned, crops_of(held_out, seed)))
         scores["learned_error_percent"] = 100 * errors.mean()
     return TrainedShape(model, scores)

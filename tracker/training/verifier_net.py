@@ -15,7 +15,7 @@ from tracker.geometry import Array, Similarity
 from tracker.progress import Progress
 from tracker.tracking.verifier import CROP, HEAD_HEIGHT, OUTPUTS, USUAL_ASPECT, Verifier, view_of
 from tracker.training.head_crops import Place, Places, is_clutter
-from tracker.training.nets import Spec, Stack, as_maps, optimise
+from tracker.training.nets import Spec, Stack, as_maps, optimise, polish
 
 BATCH, HEADS, ROUNDS = 128, 56, 7
 LAYERS = [
@@ -28,7 +28,7 @@ NO_TARGET = [0.0] * (2 * OUTPUTS - 2)
 def _film(places: Places, patch: Array) -> Array:
     if places.vary.chance(0.25):
         places.vary.cover(patch, HEAD_HEIGHT * 0.85)
-    if places.vary.chance(0.07):
+    if places.rare_cases and places.vary.chance(0.1):
         places.vary.clip(patch, HEAD_HEIGHT)
     return standardise(places.vary.film(patch, blur=2))
 
@@ -46,7 +46,7 @@ def _head(places: Places) -> tuple[Array, list[float]]:
 
 def _clutter(places: Places, proposed: Sequence[Place], hard: Sequence[Place]) -> tuple[Array, list[float]]:
     kind = places.vary.between(0, 1)
-    if kind > 0.95:
+    if places.rare_cases and kind > 0.93:
         scene, label = places.head()
         patch = places.vary.printed(crop(scene.pixels, view_of(label.head), CROP), HEAD_HEIGHT)
         moved = Similarity(1, (CROP - 1) / 2 * (1 + 1j)).after(places.vary.nudge(2, 0.12, 0.15))
@@ -89,4 +89,6 @@ def train_verifier_net(places: Places, proposed: Sequence[Place], steps: int, se
         return 2 * functional.binary_cross_entropy_with_logits(out[:, 0], is_head) + placing
 
     optimise(net, loss_at, progress(range(steps), "Verifier"), steps, 0.1)
+    places.rare_cases = True
+    polish(net, loss_at, progress(range(steps // 8), "Prints and edges"), steps // 8, 1.5e-4)
     return net.export()

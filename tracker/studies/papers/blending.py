@@ -53,6 +53,9 @@ def _cut(photo: Array, head: Head, mirror: bool) -> tuple[Array, Array]:
     cv2.grabCut(small, mask, None, None, None, 1, cv2.GC_INIT_WITH_MASK)
     pieces = cv2.connectedComponents(cv2.morphologyEx(mask & 1, cv2.MORPH_CLOSE, np.ones((5, 5))))[1]
     alpha = cv2.GaussianBlur((pieces == pieces[y, x]).astype(np.float32), (0, 0), 0.6)
+    # Beyond the photo there is only its repeated edge, whose streaks would give a head away.
+    photographed = cv2.warpAffine(np.ones(inside.shape[:2], np.float32), matrix, CUT)
+    alpha *= (2 * cv2.blur(photographed, (15, 15)) - 1).clip(0, 1)
     return cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).astype(np.float32), alpha
 
 

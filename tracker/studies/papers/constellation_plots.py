@@ -64,8 +64,10 @@ def examples_plot(models: Sequence[tuple[TemplateView, float, Sequence[Array], S
             each.imshow(images[column], cmap="gray", vmin=0, vmax=255)
             for part, (marker, colour) in enumerate(MARKS):
                 others = found.positions[column, part, : found.counts[column, part]]
-                each.scatter(others.real, others.imag, 8, colour, marker)
-                each.scatter(parts[part].real, parts[part].imag, 90, "none", marker, edgecolors=colour, linewidths=2)
+                each.scatter(others.real, others.imag, 8, colour, marker=marker)
+                each.scatter(
+                    parts[part].real, parts[part].imag, 90, "none", marker=marker, edgecolors=colour, linewidths=2
+                )
             right = (ratio >= threshold) == (column < 3)
             each.set_title(
                 f"{'right' if right else 'wrong'}: log ratio {ratio:.1f}", fontsize=9, color="green" if right else "red"
