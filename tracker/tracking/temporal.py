@@ -26,7 +26,7 @@ class Tuning(NamedTuple):
     common_misfit: float = 0.4  # and over the whole face
     trend: float = 0.15  # for a lasting distance between predictions and observations at the point; noise does not last
     common_trend: float = 6.0  # and over the whole face
-    jump: float = 0.2  # for a sudden large distance, as in a blink
+    jump: float = 0.5  # for a sudden large distance, as in a blink
     flow_trust: float = 0.18  # in the flow's pixels, which are far from independent
     flex: float = 0.06  # a frame's usual change of shape, in the prior's standard deviations
 

@@ -126,6 +126,7 @@ def search_sections(variants: Variants, figures: Mapping[str, Mapping[str, Any]]
     _legend(eye_steps, variants)
     text = (
         "A fit oscillates if it never settles and swings back and forth. The last step is the points' mean movement in "
-        "the last iteration. The weight p is what BTSM's update (9) gives the observation; the rest goes to the prior."
+        "the last iteration. The weight p is what BTSM's update (9) gives the observation; the rest goes to the prior. "
+        "A warm start skips the coarsest level, which saves iterations even where no level settles."
     )
     return [Section("The search", text, figure, table(figures, SEARCH))]
