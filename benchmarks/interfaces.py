@@ -23,7 +23,7 @@ from tracker.io.encoder import open_encoder
 from tracker.io.video import open_clip
 
 RATE = Fraction(30)
-FRAMES = 1800
+FRAMES = 1200
 # A process of its own, since a child's peak memory starts from its parent's.
 PEAK = """
 import resource, subprocess, sys
@@ -75,6 +75,7 @@ def commands(folder, images):
     print(f"--help: {seconds(command('--help'), 5):.2f} s")
     print(f"start to first result: {start:.2f} s")
     print(f"the same on the first run: {seconds(run(one_frame, NUMBA_CACHE_DIR=str(folder / 'cache')), 1):.1f} s")
+    cv2.setNumThreads(1)  # as in the command
     for name, ours, bound in (
         ("--no-video", run(large, "--no-video"), None),
         ("with overlay", run(large), folder / "copy.mp4"),
@@ -85,11 +86,10 @@ def commands(folder, images):
     alone, together = (seconds(run(*batch, "--no-video", "--jobs", jobs), 2) for jobs in (1, 2))
     print(f"--jobs 2, 12 clips of 640x480: {alone / together:.2f} times as fast ({alone:.1f} s to {together:.1f} s)")
     peak = subprocess.check_output([sys.executable, "-c", PEAK, *run(small).args[0]], text=True).split()[-1]
-    print(f"peak memory, 640x480 with overlay: {int(peak) / (1e6 if sys.platform == 'darwin' else 1e3):.0f} MB")
+    print(f"peak memory, 640x480 with overlay: {int(peak) * (1 if sys.platform == 'darwin' else 1024) / 1e6:.0f} MB")
 
 
 def functions(images, yunet):
-    cv2.setNumThreads(1)
     photo = fitted(images[0], 640, 480)
     for across in (1, 3, 6):
         tiled = np.tile(photo, (max(across * 3 // 4, 1), across, 1))

@@ -40,6 +40,7 @@ def live(
     SOURCE is a camera's number (0 unless given), a device, a stream's URL, or a file to play in real time.
     The window lists its keys. Nothing is saved unless you ask.
     """
+    options.spare_threads()
     from tracker.io.camera import Feed
     from tracker.io.window import require_display
     from tracker.jobs.live import LiveLoop

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -57,6 +58,12 @@ tracking = together(
     method,
     models,
 )
+
+
+def spare_threads() -> None:
+    """Call before NumPy is imported. Tracking's arrays are small, so the libraries' thread pools would only spin."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 
 def recipe_from(options: dict[str, Any], smooth: bool = False, fps: float | None = None) -> "Recipe":

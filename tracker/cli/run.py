@@ -37,6 +37,7 @@ def run(
     INPUTS are videos, GIFs, photos, folders of videos or folders of frames. Each gives NAME.csv, NAME.timings.csv
     and NAME.overlay.mp4. Inputs that are already done are skipped.
     """
+    options.spare_threads()
     from tracker.jobs import batch
     from tracker.jobs.offline import run_job
 

@@ -80,7 +80,7 @@ def _fill_grey(lines: Array, left: int, channels: int, taps: Taps, line: Array, 
     blue, green, red, fetched = float32(0.114), float32(0.587), float32(0.299), 0
     for row in range(len(out)):
         # A new frame is not in the cache, and the processor does not foresee the jump from row to row.
-        ahead, grey = min(row + 2, len(out) - 1), out[row]
+        ahead, grey = min(row + 3, len(out) - 1), out[row]
         for coming in range(max(fetched, taps.starts[ahead]), taps.starts[ahead] + taps.lengths[ahead]):
             for byte in range(0, line.size, 64):
                 prefetch(lines, coming * lines.shape[1] + left * channels + byte)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import imageio.v3 as iio
 import numpy as np
 from natsort import natsorted
 
@@ -33,6 +32,8 @@ def list_images(folder: Path, nested: bool = False) -> list[Path]:
 
 def read_image(path: Path) -> Array:
     """A photo as upright 8-bit BGR."""
+    import imageio.v3 as iio  # only photos need it, and it costs memory
+
     try:
         with (
             path.open("rb") as stream,

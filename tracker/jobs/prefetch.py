@@ -11,7 +11,7 @@ _END = object()
 
 
 @contextmanager
-def prefetched(items: Iterable[Item], depth: int = 3) -> Iterator[Iterator[Item]]:
+def prefetched(items: Iterable[Item], depth: int = 2) -> Iterator[Iterator[Item]]:
     """The same items and the same error, made up to `depth` ahead. The thread has ended when the block has."""
     queue, stop, errors = Queue[Any](depth), threading.Event(), list[BaseException]()
 

@@ -20,7 +20,7 @@ from tracker.tracking.stopwatch import Stopwatch
 FINEST = len(RANKS) - 1
 COLD_LEVELS = (0, 1, FINEST)
 # In crop pixels: the miss from which a face is cropped again before it is observed, and is observed again.
-AIM, JERK = 0.3, 3.0
+AIM, JERK = 0.35, 3.0
 HOPELESS = -7.0  # log odds after a cold start's second look
 
 

@@ -111,7 +111,7 @@ def measure_flow(
 
     normal, amounts, step = np.empty((unknowns, unknowns)), np.zeros(unknowns), np.empty(unknowns)
     flat_motion = motion.view(np.float64)
-    for sweep in range(3):
+    for sweep in range(2):
         for i in range(count):
             cut_window(new, size, corners[i] + motion[i], WINDOW, window)
             pull_x, pull_y, variance = _compare(templates[i], window)

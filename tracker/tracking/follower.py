@@ -12,9 +12,10 @@ from tracker.tracking.settings import Settings
 
 # All in log odds. A fit is dropped later than it is taken up, so that landmarks do not flicker on and off.
 START_FIT, KEEP_FIT, SURE_FIT = -1.0, -2.0, 2.0
+PLAIN_FIT = 7.0  # real faces usually reach it; clutter, profiles and printed faces do not
 KEEP_HEAD = -1.0
 START_YAW, KEEP_YAW = math.radians(62), math.radians(68)
-CHECK_FRAMES = 30  # how often the verifier looks at a face whose fit is sure
+CHECK_FRAMES = 30  # how often the verifier looks at a face whose fit is sure but not plain
 COAST_SECONDS, COAST_MATCH = 0.8, 0.6
 CONTINUOUS = 0.6  # the correlation between a face's crops below which it may have become someone else
 
@@ -72,6 +73,10 @@ class Follower:
         if fit and fit.log_odds > SURE_FIT and not abrupt and track.unchecked < CHECK_FRAMES:
             track.move(expected, time, exact=True)
             track.fit, track.sure_time, track.unchecked = fit, time, track.unchecked + 1
+            return True, False
+
+        if fit and fit.log_odds > PLAIN_FIT and not abrupt and track.log_odds > PLAIN_FIT:
+            self.settle(pixels, track, Detection(expected, track.log_odds), fit, time, warm=True)
             return True, False
 
         seen = self.heads.recheck(pixels, expected)

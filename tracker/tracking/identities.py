@@ -42,6 +42,7 @@ class Track:
     memorised: float = -math.inf  # when its looks were last taken
     unchecked: int = 0  # frames since the verifier last looked
     template: Array | None = None  # its picture, for following it while it cannot be recognised
+    behind: bool = False  # it was last seen going behind another head
     placed: bool = True  # False after a cut, when its position says nothing
 
     def expected_motion(self, time: float) -> Similarity:
@@ -65,7 +66,10 @@ class Track:
 
     def claim(self, looks: Looks, strangeness: float) -> float:
         """By how much a head is more like this one than it has to be."""
-        comparable = looks.clear and any(each.clear for each in self.gallery)
+        # A head that comes out from behind another is expected, though it may now be lit differently.
+        comparable = (
+            looks.clear and not (self.behind and strangeness < 0.5) and any(each.clear for each in self.gallery)
+        )
         needed = LIKE_NEARBY + (LIKE_ANYWHERE - LIKE_NEARBY) * strangeness + LIKE_CLEARLY * comparable
         return self.likeness(looks) - needed
 
@@ -136,6 +140,7 @@ class Identities:
             if track.placed and time - track.sure_time < HIDDEN_SECONDS:
                 head = track.head._replace(centre=track.head.centre + track.velocity * (time - track.time) / 2)
                 if any(overlap(head, other.head) > 0.4 and other.sure_time == time for other in self.present):
+                    track.behind = True
                     yield track.id, head
 
     def is_on_a_chest(self, head: Head) -> bool:

@@ -10,7 +10,7 @@ from tracker.compute.resample import as_pixels, size_of
 from tracker.geometry import Array, Head, Similarity, as_xy
 from tracker.tracking.appearance import THUMBNAIL, correlation, describe, thumbnail
 from tracker.tracking.fitter import Fit
-from tracker.tracking.follower import Follower
+from tracker.tracking.follower import PLAIN_FIT, Follower
 from tracker.tracking.heads import Detection, HeadModel, is_among
 from tracker.tracking.identities import Identities, Looks, Track
 from tracker.tracking.pose import Camera, in_camera_axes, pose_angles
@@ -25,7 +25,6 @@ FIT_EVIDENCE = 0.5  # the share of a fit's log odds that speaks for there being 
 FIT_REACH = 2.0  # the most log odds that a fit can add
 CLEAR_SIGMA, FRONTAL = 1.5, math.radians(20)
 UNFITTED = 1.0  # the log odds against a detection that no fit bears out
-PRINT_FIT = 7.0  # a fit's log odds that real faces usually reach and printed ones do not
 GLANCE = 0.3  # seconds between two looks at a head for its gallery
 WATCHED = 2  # absent heads whose last place is checked on every frame
 
@@ -157,7 +156,7 @@ class FrameLoop:
         head = self.follower.place(seen.head, fit)
         looks = self._looks(pixels, head, fit)
         expected = self.identities.claimant(head, looks, time) is not None
-        if not expected and fit and fit.memory and fit.log_odds < PRINT_FIT and self.identities.is_on_a_chest(head):
+        if not expected and fit and fit.memory and fit.log_odds < PLAIN_FIT and self.identities.is_on_a_chest(head):
             return
         if _head_odds(seen.log_odds, fit) > self.settings.log_odds + (-UNFITTED if expected else VIDEO_MARGIN):
             self.follower.settle(pixels, self.identities.admit(head, looks, time), seen, fit, time, warm=False)

@@ -10,7 +10,8 @@ from tracker.tracking.heads import Detection, HeadModel, is_among, suppress
 from tracker.tracking.schedule import Schedule
 
 # The frames that a round of the scan takes: with no face in view, with some, and with as many as are wanted.
-EMPTY_ROUND, USUAL_ROUND, FULL_ROUND = 11, 22, 80
+EMPTY_ROUND, USUAL_ROUND, FULL_ROUND = 11, 30, 110
+PROMISING = -2.0  # the log ratio below which a hypothesis is not verified in video, where there is another chance
 REJECTED_FRAMES = 60  # for which a hypothesis that failed is not verified again, unless it grows stronger
 
 
@@ -80,5 +81,9 @@ class HeadSearch:
         """The heads in this frame's share of the scan."""
         self._frame += 1
         tiles = self.schedule.due(FULL_ROUND if taller_than else USUAL_ROUND if known else EMPTY_ROUND, taller_than)
-        fresh = [proposal for proposal in self._propose(pixels, tiles) if not self._failed_lately(proposal)]
+        fresh = [
+            each
+            for each in self._propose(pixels, tiles)
+            if each.log_ratio > PROMISING and not self._failed_lately(each)
+        ]
         return self._confirm(pixels, fresh, least, known) if fresh else []
