@@ -115,7 +115,7 @@ def complete_model(
     model = replace(model, profiles=replace(profiles, errors=np.quantile(errors, 0.9, axis=0) / CIRCLE_90))
     scores = {"profile_error_percent": 100 * errors.mean()}
     if net is not None:
-        # Lids and lips err together, so their gap is known far better than their sigmas say; the prior must leave it be.
+        # Lids and lips err together, so their gap is known far better than their sigmas say.
         shares = np.where(
             np.isin(range(len(prior.mean)), [*LIDS.flat, *INNER_LIPS]) & is_ibug(prior.mean), FREE_SHARE, 1.0
         )
