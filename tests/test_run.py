@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from functools import partial
 
 import cv2
 import numpy as np
@@ -137,7 +138,8 @@ def test_inputs_with_one_name_do_not_collide(tmp_path):
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
 def test_after_a_kill_nothing_looks_finished_and_the_batch_resumes(tmp_path, clip, name):
     arguments = ["run", clip, write_video(tmp_path / "long.mp4", frames("sway") * 5), "-o", tmp_path / "out"]
-    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL) as process:
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits ignoring it
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, preexec_fn=heed_ctrl_c) as process:
         wait_for(lambda: list(tmp_path.glob("out/long.overlay*.partial")))
         process.send_signal(getattr(signal, name))
     assert process.returncode != 0

@@ -42,8 +42,8 @@ class Follower:
         return self.shapes.head_around(fit.estimate) if fit and fit.memory else head
 
     def believes(self, fit: Fit | None) -> bool:
-        """With no verifier, the learned observer takes its place: a head that it cannot fit is clutter."""
-        return bool(fit or self.heads.verifier or not self.fitter.learned)
+        """With no verifier, the learned observer takes its place: a head that it cannot fit well is clutter."""
+        return bool(self.heads.verifier or not self.fitter.learned or (fit and fit.log_odds > 2 * SURE_FIT))
 
     def settle(self, pixels: Array, track: Track, seen: Detection, fit: Fit | None, time: float, warm: bool) -> None:
         """Record that a track's head has been recognised."""
