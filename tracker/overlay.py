@@ -15,7 +15,7 @@ from tracker.tracking.results import Face, Result, Timings
 
 Colour = tuple[int, int, int]
 BITS = 4  # of a pixel's fraction, in OpenCV's drawing calls
-WHITE, BLACK, DOUBT = (255, 255, 255), (0, 0, 0), (40, 170, 255)
+WHITE, DOUBT = (255, 255, 255), (40, 170, 255)
 AXES = ((60, 60, 255), (60, 220, 60), (255, 140, 40))  # to the side, up, and out of the face
 STAGES = {"detect": (255, 170, 70), "observe": (110, 220, 110), "EM": (220, 130, 255)}
 DOUBTFUL = 1.9  # times a point's usual sigma

@@ -121,26 +121,23 @@ class FrameLoop:
             clear = math.hypot(*pose_angles(self.shapes.projection, fit.estimate.shape)[:2]) < FRONTAL
         return Looks(describe(pixels, head, self.heads.verifier), clear)
 
-    def _follow(self, pixels: Array, track: Track, time: float, cut: bool) -> bool:
-        """Returns False if the track has lost its head."""
+    def _follow(self, pixels: Array, track: Track, time: float, cut: bool) -> None:
+        """Move a track on, or mark it absent if it has lost its head."""
         before = track.head, track.velocity, track.time
         held, abrupt = self.follower.follow(pixels, track, time)
-        x, y = track.head.centre.real, track.head.centre.imag
-        held = held and 0 <= x < self._size[0] and 0 <= y < self._size[1]
+        held = held and self.search.in_frame(track.head)
         held = held and 0.5 * self.search.min_face < track.head.height < 2 * max(self._size)
-        if held and (
-            cut or abrupt or track.sure_time < time or (not track.unchecked and time - track.memorised > GLANCE)
-        ):
+        coasting = track.sure_time < time
+        suspect = cut or abrupt or coasting
+        if held and (suspect or (not track.unchecked and time - track.memorised > GLANCE)):
             looks = self._looks(pixels, track.head, track.fit)
-            coasting = track.sure_time < time
-            held = not (cut or abrupt or coasting) or track.claim(looks, strangeness=float(cut)) > 0
+            held = not suspect or track.claim(looks, strangeness=float(cut)) > 0
             if held and not coasting and self.identities.is_alone(track):
                 track.memorise(looks)
             track.memorised = time
         if not held:
             track.head, track.velocity, track.time = before
             self.identities.lose(track)
-        return held
 
     def _separate(self, pixels: Array) -> None:
         """Where two tracks have met on one head, it goes to the one that it looks like."""

@@ -25,6 +25,9 @@ class HeadSearch:
     def schedule(self) -> Schedule:
         return Schedule(self.model.detector.grid, *self.size, self.min_face)
 
+    def in_frame(self, head: Head) -> bool:
+        return 0 <= head.centre.real < self.size[0] and 0 <= head.centre.imag < self.size[1]
+
     def _propose(self, pixels: Array, tiles: Iterable[Tile]) -> list[Proposal]:
         return [proposal for tile in tiles for proposal in scan_tile(self.model.detector, pixels, tile)]
 
@@ -49,10 +52,9 @@ class HeadSearch:
                 continue
             detection = self.model.confirm(pixels, proposal)
             head = detection.head
-            inside = 0 <= head.centre.real < self.size[0] and 0 <= head.centre.imag < self.size[1]
             if (
                 detection.log_odds > least
-                and inside
+                and self.in_frame(head)
                 and head.height >= 0.9 * self.min_face
                 and not is_among(head, known)
             ):
