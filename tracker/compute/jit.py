@@ -1,11 +1,14 @@
 """The one way in which a kernel is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+
+from tracker.compute.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,10 +20,10 @@ OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contr
 
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the result on disk."""
-    try:
-        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
-    except RuntimeError:  # neither the install nor the home folder can be written
-        return cast(Function, numba.njit(**OPTIONS)(function))
+    compiled = numba.njit(**OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the install nor the home folder can be written
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
