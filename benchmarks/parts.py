@@ -12,7 +12,7 @@ import numpy as np
 from tracker.compute.resample import as_pixels, size_of
 from tracker.constellation.parts import respond
 from tracker.constellation.scan import plan_tiles
-from tracker.geometry import Head
+from tracker.geometry import USUAL_ASPECT, Head
 from tracker.io.annotations import read_labels
 from tracker.io.images import read_grey
 from tracker.io.model_files import load_model
@@ -30,7 +30,7 @@ def hypotheses(detector, pixels):
         found = respond(detector.net, tile.patch(pixels))
         scores = zip(found.found.gains[:, 0, 0], detector.explain(found).log_ratios)
         for centre, height, pair in zip(found.centres, found.heights, scores):
-            yield Head(centre, height, 0.75 * height).moved(tile.to_frame), pair
+            yield Head(centre, height, USUAL_ASPECT * height).moved(tile.to_frame), pair
 
 
 def covered(photo, heads, cover):

@@ -12,7 +12,8 @@ from tracker.btsm.learned import CROP, locate
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.procrustes import procrustes_mean, to_tangent
 from tracker.btsm.profiles import best_shifts, sample_profiles
-from tracker.compute.resample import as_pixels, crop, standardise
+from tracker.compute.patches import standardise
+from tracker.compute.resample import as_pixels, crop
 from tracker.geometry import Similarity, align, as_xy
 
 POINTS, RANK = 12, 4

@@ -6,7 +6,8 @@ from naive import convolve, run_network
 from scipy.ndimage import map_coordinates
 
 from tracker.compute.network import Layer, Network, forward
-from tracker.compute.resample import as_pixels, crop, standardise, upright
+from tracker.compute.patches import standardise
+from tracker.compute.resample import as_pixels, crop, upright
 from tracker.geometry import Head, Similarity, align, overlap
 from tracker.tracking.appearance import correlation, thumbnail
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Box = tuple[float, float, float, float]
 CIRCLE_90 = 2.146  # the radius, in sigmas, that holds 90 % of a round Gaussian
+USUAL_ASPECT = 0.75  # a head's width over its height
 
 
 def as_complex(points: Array) -> Array:

@@ -10,10 +10,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from tracker.btsm.search import Observation, Sight
-from tracker.compute.jit import float32, kernel, leaf
+from tracker.compute.jit import kernel, leaf
 from tracker.compute.network import Network, forward
-from tracker.compute.resample import crop, cut_window, standardise
-from tracker.compute.simd import LANES, bilinear
+from tracker.compute.patches import bilinear, standardise, window_at
+from tracker.compute.resample import crop
+from tracker.compute.simd import LANES, clip, load, store, total, zeros
 from tracker.geometry import Array, Similarity
 
 CROP = 92  # the side of the net's input, in pixels
@@ -43,29 +44,38 @@ class PointNet(NamedTuple):
 
 
 @leaf
-def _read(maps: Array, stride: int, point: complex, out: Array) -> None:
+def _read(maps: Array, stride: int, point: complex, out: Array, start: int) -> None:
     """Interpolate all channels at a point, which is counted from the crop's centre."""
-    last, origin = len(maps) - 1.001, (CROP - 1) / 2 - FIRST_CELL
-    x, y = min(last, max(0.0, (point.real + origin) / stride)), min(last, max(0.0, (point.imag + origin) / stride))
-    column, row = int(x), int(y)
-    right, down = float32(x - column), float32(y - row)
-    channels, pitch = maps.shape[2], maps.shape[1] * maps.shape[2]
-    for channel in range(0, channels, LANES):
-        bilinear(LANES, maps, out, (row * pitch + column * channels + channel, channels, pitch, channel), right, down)
+    cell, fraction = window_at((point + ((CROP - 1) / 2 - FIRST_CELL) * (1 + 1j)) * (1 / stride), 1, len(maps))
+    _, columns, channels = maps.shape
+    for at in range(0, channels, LANES):
+        store(out, start + at, bilinear(maps, cell * channels + at, channels, columns * channels, fraction, LANES))
+
+
+@leaf
+def _close_look(patch: Array, point: complex, out: Array, start: int) -> None:
+    """The window around a point, at zero mean and nearly unit contrast. It spills a few values past its end."""
+    first, fraction = window_at(point + (CROP - WINDOW) / 2 * (1 + 1j), WINDOW, CROP)
+    sums = squares = zeros()
+    for row in range(WINDOW):
+        values = bilinear(patch, first + row * CROP, 1, CROP, fraction, WINDOW)
+        store(out, start + row * WINDOW, values)
+        sums, squares = sums + values, squares + values * values
+    mean = total(sums) / WINDOW**2
+    gain = 1 / np.sqrt(max(total(squares) / WINDOW**2 - mean * mean, 0) + 0.05)
+    for at in range(start, start + WINDOW**2, LANES):
+        store(out, at, (load(out, at) - mean) * gain)
 
 
 @kernel
-def close_look(patch: Array, point: complex, out: Array) -> None:
-    """Fill the start of `out` with the window around a point, at zero mean and nearly unit contrast."""
-    cut_window(patch.reshape(-1), CROP, point + (CROP - WINDOW) / 2 * (1 + 1j), WINDOW, out)
-    total = squares = float32(0)
-    for i in range(WINDOW**2):
-        total += out[i]
-        squares += out[i] * out[i]
-    mean = total * float32(WINDOW**-2.0)
-    gain = float32(1 / np.sqrt(max(squares / WINDOW**2 - mean * mean, 0) + 0.05))
-    for i in range(WINDOW**2):
-        out[i] = (out[i] - mean) * gain
+def close_looks(patches: Array, points: Array) -> Array:
+    """For training: the (crops, N, WINDOW²) windows that `locate` would cut from standardised crops."""
+    if patches.shape != (len(points), CROP, CROP):
+        raise ValueError("the crops do not match their points")
+    out = np.empty(points.size * WINDOW**2 + LANES, np.float32)
+    for i, point in enumerate(points.ravel()):
+        _close_look(patches[i // points.shape[1]], point, out, i * WINDOW**2)
+    return out[:-LANES].reshape(*points.shape, WINDOW**2)
 
 
 @kernel
@@ -80,26 +90,26 @@ def locate(net: PointNet, patch: Array, linear: complex, shift: complex, gain: f
     features = np.empty((1, count, WINDOW**2 + fine.shape[2] + middle.shape[2]), np.float32)
     for i in range(count):
         points[i] = complex(guess[2 * i], guess[2 * i + 1])
-        close_look(patch, points[i], features[0, i])
-        _read(fine, FINE_STRIDE, points[i], features[0, i, WINDOW**2 :])
-        _read(middle, MIDDLE_STRIDE, points[i], features[0, i, WINDOW**2 + fine.shape[2] :])
+        start = i * features.shape[2]
+        _close_look(patch, points[i], features, start)
+        _read(fine, FINE_STRIDE, points[i], features, start + WINDOW**2)
+        _read(middle, MIDDLE_STRIDE, points[i], features, start + WINDOW**2 + fine.shape[2])
 
     hidden, own = forward(net.local, features)[0], np.empty((count, OWN_OUTPUTS), np.float32)
     messages = np.empty(context.size + count * (outputs - OWN_OUTPUTS), np.float32)
     for j in range(context.size):
         messages[j] = context[j]
     for i in range(count):
-        values, bias = hidden[i], net.point_bias[i]
-        for j in range(width):
-            values[j] = max(values[j] + bias[j], float32(0))
+        for at in range(i * width, (i + 1) * width, LANES):
+            store(hidden, at, clip(load(hidden, at) + load(net.point_bias, at), 0, np.inf))
         for output in range(outputs):
-            total, weights = float32(0), net.point_weights[i, output]
-            for j in range(width):
-                total += values[j] * weights[j]
+            sums = zeros()
+            for at in range(0, width, LANES):
+                sums += load(hidden, i * width + at) * load(net.point_weights, (i * outputs + output) * width + at)
             if output < OWN_OUTPUTS:
-                own[i, output] = total
+                own[i, output] = total(sums)
             else:
-                messages[context.size + i * (outputs - OWN_OUTPUTS) + output - OWN_OUTPUTS] = total
+                messages[context.size + i * (outputs - OWN_OUTPUTS) + output - OWN_OUTPUTS] = total(sums)
 
     shared = forward(net.mixer, messages.reshape(1, 1, -1))[0, 0]
     gain *= abs(linear)

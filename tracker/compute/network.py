@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.compute.jit import float32, helper, kernel
-from tracker.compute.simd import LANES, PIXELS, WIDEST, tile_1, tile_2, tile_3, tile_4
+from tracker.compute.simd import LANES, aligned
+from tracker.compute.tile import PIXELS, WIDEST, tile_1, tile_2, tile_3, tile_4
 from tracker.geometry import Array
 
 LARGEST_INPUT = 4095
@@ -99,7 +100,7 @@ def _apply(net: Network, index: int, maps: Array) -> Array:
     rows, columns = (height - size) // stride + 1, (width - size) // stride + 1
     count, pitch = rows * columns, width * inputs
     starts = np.zeros(count + PIXELS, np.int64)  # the last tile spills into spare pixels
-    out = np.empty(starts.size * outputs, np.float32)
+    out = aligned(starts.size * outputs)
     for row in range(rows):
         for column in range(columns):
             starts[row * columns + column] = stride * (row * pitch + column * inputs)

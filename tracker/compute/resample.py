@@ -1,28 +1,43 @@
 """Grey, anti-aliased views of part of a frame. Only the pixels under a view are read."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
-from tracker.compute.jit import float32, helper, kernel, leaf
-from tracker.compute.simd import bilinear, prefetch
+from tracker.compute.jit import helper, kernel, leaf
+from tracker.compute.simd import (
+    LANES,
+    aligned,
+    clip,
+    load,
+    load_grey,
+    prefetch,
+    ramp,
+    store,
+    transpose,
+    whole_vectors,
+    zeros,
+)
 from tracker.geometry import Array, Similarity
 
 DEEPEST = 2.0  # rows that a sample of a search's view averages over
+AHEAD = 128  # bytes
+SPARE = 4 * LANES  # values around a view, which turning it reads and gives no weight
 
 
 class Taps(NamedTuple):
-    starts: Array  # each sample's first pixel
-    lengths: Array  # and its number of pixels
+    pixels: Array  # those that are read, rising
+    slots: Array  # places in `pixels`: `length` for each sample
     weights: Array
+    samples: int
+    length: int
 
 
 def as_pixels(image: Array) -> Array:
     """A uint8 image in the one form that the kernels are compiled for: read-only (rows, columns, channels)."""
     pixels = np.ascontiguousarray(image).reshape(image.shape[0], image.shape[1], -1)
-    pixels.flags.writeable = False
+    pixels.setflags(write=False)
     return pixels
 
 
@@ -32,10 +47,15 @@ def size_of(image: Array) -> tuple[int, int]:
 
 
 @helper
-def _tent_area(x: float) -> float:
-    """The area of the unit tent to the left of x."""
-    x = min(max(x, -1.0), 1.0)
-    return 0.5 + x - 0.5 * x * abs(x)
+def _tent(x: Any) -> Any:
+    return clip(1 - abs(x), 0, math.inf)
+
+
+@helper
+def _tent_area(x: Any) -> Any:
+    """The area of the unit tent between 0 and x."""
+    x = clip(x, -1, 1)
+    return x - 0.5 * x * abs(x)
 
 
 @helper
@@ -45,139 +65,130 @@ def _taps(first: float, step: float, width: float, count: int, limit: int) -> Ta
     A sample is the mean of the linearly interpolated image over `width` pixels, which shifts exactly with
     the image. Rounded or point samples would add jitter of their own.
     """
-    starts, lengths = np.zeros(count, np.int64), np.zeros(count, np.int64)
-    weights = np.zeros((count, int(width) + 8), np.float32)
+    length, known = math.ceil(width) + 2, 0
+    pixels, slots = np.empty(count * length, np.int64), np.empty(count * length, np.int64)
+    weights = np.empty(count * length + LANES, np.float32)
     for i in range(count):
-        centre = min(max(first + i * step, -width - 1), limit + width)
-        low, high = math.floor(centre - width / 2), math.ceil(centre + width / 2)
-        starts[i] = min(max(low, 0), limit - 1)
-        for pixel in range(low, high + 1):
-            area = _tent_area(centre + width / 2 - pixel) - _tent_area(centre - width / 2 - pixel)
-            tap = min(max(pixel, 0), limit - 1) - starts[i]
-            weights[i, tap] += area / width
-            lengths[i] = tap + 1
-    return Taps(starts, lengths, weights)
+        low = min(float(limit), max(-width - 1, first + i * step - width / 2))
+        start = math.floor(low)
+        for tap in range(length):
+            pixel = min(max(start + tap, 0), limit - 1)
+            if not known or pixel > pixels[known - 1]:
+                pixels[known] = pixel
+                known += 1
+            slots[i * length + tap] = known - 1 - (pixels[known - 1] - pixel)
+        for tap in range(0, length, LANES):
+            edge = low - start - tap - ramp()
+            store(weights, i * length + tap, (_tent_area(edge + width) - _tent_area(edge)) * (1 / width))
+    return Taps(pixels, slots, weights, count, length)
 
 
 @leaf
-def _blend(lines: Array, left: int, taps: Taps, sample: int, out: Array) -> None:
-    """One sample's weighted sum of lines, from column `left` on. Three at a time, to store less often."""
-    first, length, weights = taps.starts[sample], taps.lengths[sample], taps.weights[sample]
-    for tap in range(0, length, 3):
-        a, p = lines[first + tap, left:], weights[tap]
-        b, q = lines[first + min(tap + 1, length - 1), left:], weights[tap + 1]
-        c, r = lines[first + min(tap + 2, length - 1), left:], weights[tap + 2]
-        if tap:
-            for i in range(out.size):
-                out[i] += p * float32(a[i]) + q * float32(b[i]) + r * float32(c[i])
+def _blend(lines: Array, origin: int, taps: Taps, first: int, block: Array) -> None:
+    """Fill `block` with LANES samples from `first` on. `lines` has a vector for each slot from `origin` on."""
+    for sample in range(first, min(first + LANES, taps.samples)):
+        blend = zeros()
+        for tap in range(np.uint64(sample * taps.length), np.uint64((sample + 1) * taps.length)):
+            blend += taps.weights[tap] * load(lines, (taps.slots[tap] - origin) * LANES)
+        store(block, (sample - first) * LANES, blend)
+
+
+@leaf
+def _read_grey(pixels: Array, rows: Array, left: int, lines: Array) -> None:
+    _, width, channels = pixels.shape
+    for line in range(len(rows)):
+        at = rows[line] * width + left
+        # A new frame is not in the cache, and the processor cannot foresee so many rows at once.
+        prefetch(pixels, at * channels + AHEAD)
+        if channels == 3:
+            store(lines, line * LANES, load_grey(pixels, at, 3))
         else:
-            for i in range(out.size):
-                out[i] = p * float32(a[i]) + q * float32(b[i]) + r * float32(c[i])
+            store(lines, line * LANES, load_grey(pixels, at, 1) if channels == 1 else load_grey(pixels, at, 4))
 
 
-@leaf
-def _fill_grey(lines: Array, left: int, channels: int, taps: Taps, line: Array, out: Array) -> None:
-    blue, green, red, fetched = float32(0.114), float32(0.587), float32(0.299), 0
-    for row in range(len(out)):
-        # A new frame is not in the cache, and the processor does not foresee the jump from row to row.
-        ahead, grey = min(row + 3, len(out) - 1), out[row]
-        for coming in range(max(fetched, taps.starts[ahead]), taps.starts[ahead] + taps.lengths[ahead]):
-            for byte in range(0, line.size, 64):
-                prefetch(lines, coming * lines.shape[1] + left * channels + byte)
-        fetched = taps.starts[ahead] + taps.lengths[ahead]
-        _blend(lines, left * channels, taps, row, grey if channels == 1 else line)
-        if channels == 3:  # a constant stride vectorises
-            for i in range(grey.size):
-                grey[i] = blue * line[3 * i] + green * line[3 * i + 1] + red * line[3 * i + 2]
-        elif channels == 4:
-            for i in range(grey.size):
-                grey[i] = blue * line[4 * i] + green * line[4 * i + 1] + red * line[4 * i + 2]
+@helper
+def _sample(pixels: Array, first: complex, step: float, depth: float, rows: int, columns: int) -> Array:
+    """Grey samples `step` apart from the point `first`, each the mean over `step` by `depth` pixels.
 
-
-@leaf
-def _fill(lines: Array, taps: Taps, out: Array) -> None:
-    for row in range(len(out)):
-        _blend(lines, 0, taps, row, out[row])
-
-
-@kernel
-def _grey_rows(pixels: Array, first: float, step: float, width: float, count: int, left: int, span: int) -> Array:
-    """`count` grey rows, `step` apart, over `span` columns from `left`."""
-    height, _, channels = pixels.shape
-    line, out = np.empty(span * channels, np.float32), np.empty((count, span), np.float32)
-    _fill_grey(pixels.reshape(height, -1), left, channels, _taps(first, step, width, count, height), line, out)
-    return out
-
-
-@kernel
-def _rows(lines: Array, first: float, step: float, count: int) -> Array:
-    out = np.empty((count, lines.shape[1]), np.float32)
-    _fill(lines, _taps(first, step, step, count, len(lines)), out)
-    return out
-
-
-def _transposed(pixels: Array, first: complex, step: float, depth: float, rows: int, columns: int) -> Array:
-    """Grey float32 samples `step` apart from the point `first`, each the mean over `step` by `depth` pixels.
-
-    Both passes run along memory, so that they vectorise; that is why the result is indexed [column, row].
+    They lie row by row between SPARE values. LANES rows are made at a time, which fit the nearest cache.
     """
-    last = pixels.shape[1] - 1
-    left = min(max(math.floor(first.real - step / 2), 0), last)
-    right = min(max(math.ceil(first.real + (columns - 0.5) * step), left), last)
-    span = min(-((left - right - 1) // 32) * 32, last + 1 - left)  # whole vectors are quicker than fewer pixels
-    band = _grey_rows(pixels, first.imag, step, depth, rows, left, span)
-    return _rows(cv2.transpose(band), first.real - left, step, columns)
+    height, width, _ = pixels.shape
+    down, across = _taps(first.imag, step, depth, rows, height), _taps(first.real, step, step, columns, width)
+    left, right = min(across.pixels[0], width - LANES), across.pixels[across.slots[-1]] + 1
+    lines, band = aligned(LANES * down.length * LANES), aligned((right - left + LANES) * LANES)
+    block, out = aligned(LANES * LANES), aligned(whole_vectors(rows) * columns + 2 * SPARE)
+    for at in range(0, block.size, LANES):
+        store(block, at, zeros())
+    for at in range(0, SPARE, LANES):
+        store(out, at, zeros())
+        store(out, out.size - SPARE + at, zeros())
+    for top in range(0, rows, LANES):
+        low, high = down.slots[top * down.length], down.slots[min(top + LANES, rows) * down.length - 1]
+        needed = down.pixels[low : high + 1]
+        for column in range(left, right, LANES):
+            start = min(column, width - LANES)
+            _read_grey(pixels, needed, start, lines)
+            _blend(lines, low, down, top, block)
+            transpose(block, band, (start - left) * LANES, LANES)
+        # From the right, so that what the last block spills into the next row is overwritten.
+        for start in range(whole_vectors(columns) - LANES, -1, -LANES):
+            _blend(band, left - across.pixels[0], across, start, block)
+            transpose(block, out, SPARE + top * columns + start, columns)
+    return out
+
+
+@helper
+def _turned(square: Array, side: int, turn: complex, size: int) -> Array:
+    """Bilinear samples about the middle of what `_sample` gave.
+
+    Neighbours in a turned row read nearly neighbouring pixels, so a few shifted loads serve in place of a gather.
+    """
+    out, slip = np.empty(size * size + LANES, np.float32), turn - 1
+    corner, reach = ((side - 1) - turn * (size - 1)) * (0.5 + 0.5j), slip * (LANES - 1)
+    lines, shifts = int(abs(reach.imag)) + 3, int(abs(reach.real)) + 3
+    for row in range(size):
+        for column in range(0, size, LANES):
+            place = corner + turn * complex(column, row)
+            left = math.floor(place.real + min(reach.real, 0))
+            top = min(max(math.floor(place.imag + min(reach.imag, 0)), 0), max(side - lines, 0))
+            x, y, blend = place.real - left + slip.real * ramp(), place.imag - top + slip.imag * ramp(), zeros()
+            at = SPARE + top * side + left
+            first, second, third = _tent(x), _tent(x - 1), _tent(x - 2)
+            for _ in range(min(lines, side)):
+                along = first * load(square, at) + second * load(square, at + 1) + third * load(square, at + 2)
+                for shift in range(3, shifts):
+                    along += _tent(x - shift) * load(square, at + shift)
+                blend += _tent(y) * along
+                y, at = y - 1, at + side
+            store(out, row * size + column, blend)
+    return out
+
+
+@kernel
+def _view(pixels: Array, centre: complex, linear: complex, depth: float, rows: int, columns: int) -> Array:
+    """Only a square view can be turned."""
+    step = abs(linear)
+    if not (0 < step < 1e5 and abs(centre) < 1e12 and rows > 0 and columns > 0):
+        raise ValueError("a view is empty or boundless")
+    turn = linear * (1 / step)
+    # An even margin keeps the two grids in step, so a barely turned crop is not blurred twice.
+    margin = 2 * math.ceil((rows - 1) / 2 * (abs(turn.real) + abs(turn.imag) - 1))
+    first = centre - step / 2 * complex(columns + margin - 1, rows + margin - 1)
+    samples = _sample(pixels, first, step, min(step, depth), rows + margin, columns + margin)
+    samples = samples[SPARE:] if linear == step else _turned(samples, rows + margin, turn, rows)
+    return samples[: rows * columns].reshape(rows, columns)
+
+
+def _wide_enough(pixels: Array) -> Array:
+    return pixels if pixels.shape[1] >= LANES else as_pixels(np.pad(pixels, [(0, 0), (0, LANES), (0, 0)], "edge"))
 
 
 def upright(pixels: Array, first: complex, step: float, rows: int, columns: int) -> Array:
     """A (rows, columns) view from the point `first`, for searching: a coarse one skips some of the frame's rows."""
-    return cv2.transpose(_transposed(pixels, first, step, min(step, DEEPEST), rows, columns))
+    centre = first + step / 2 * complex(columns - 1, rows - 1)
+    return _view(_wide_enough(pixels), centre, complex(step), DEEPEST, rows, columns)
 
 
 def crop(pixels: Array, view: Similarity, size: int) -> Array:
     """A square float32 view. `view` maps its pixels, counted from its centre, to the frame's."""
-    step, middle = float(abs(view.linear)), (size - 1) / 2
-    turn = view.linear / step
-    # An even margin keeps the two grids in step, so an unturned crop is not blurred twice.
-    side = size + 2 * math.ceil(middle * (abs(turn.real) + abs(turn.imag) - 1))
-    half = (side - 1) / 2 * (1 + 1j)
-    square = _transposed(pixels, view.shift - step * half, step, step, side, side)
-    corner = half - turn * middle * (1 + 1j)
-    matrix = np.array([[turn.imag, turn.real, corner.imag], [turn.real, -turn.imag, corner.real]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(square, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-
-
-@kernel
-def standardise(patch: Array) -> Array:
-    """A net's (size, size, 1) input: brightness and contrast are judged in the middle, where the face is."""
-    size = len(patch)
-    margin, total, squares = size // 4, float32(0), float32(0)
-    for row in range(margin, size - margin):
-        line = patch[row, margin : size - margin]
-        for i in range(line.size):
-            total += line[i]
-            squares += line[i] * line[i]
-    count = (size - 2 * margin) ** 2
-    mean = float32(total / count)
-    gain = float32(1 / math.sqrt(max(squares / count - mean * mean, 0) + 9))
-    out = np.empty((size, size, 1), np.float32)
-    source, target = patch.reshape(-1), out.reshape(-1)
-    for i in range(source.size):
-        value = (source[i] - mean) * gain
-        target[i] = value / (float32(1) + float32(0.15) * abs(value))  # a window behind a dark face saturates
-    return out
-
-
-@leaf
-def cut_window(image: Array, size: int, corner: complex, side: int, out: Array) -> None:
-    """Interpolate the square whose first pixel is at `corner` from a flat square image, moving it inside if need be.
-
-    `side` is a multiple of 4.
-    """
-    last = size - side - 0.001
-    x, y = min(last, max(0.0, corner.real)), min(last, max(0.0, corner.imag))
-    right, down, first = float32(x - int(x)), float32(y - int(y)), int(y) * size + int(x)
-    for row in range(side):
-        for column in range(0, side, 4):
-            bilinear(4, image, out, (first + row * size + column, 1, size, row * side + column), right, down)
+    return _view(_wide_enough(pixels), complex(view.shift), complex(view.linear), math.inf, size, size)

@@ -1,139 +1,219 @@
-"""What numba has no words for: short loops held in vector registers, and prefetching.
+"""A vector of LANES float32 values for kernels, with + - * and `abs`. Nothing here checks bounds.
 
-numba's own vectoriser keeps the sums in memory, which is several times slower. The vectors here are
-LLVM's portable ones, so the same code compiles for AVX-512, AVX2 and NEON.
+numba's own vectoriser keeps sums in memory and handles short rows badly. These vectors are LLVM's portable ones,
+so the same code compiles for AVX-512, AVX2 and NEON. Arrays are contiguous, and an index is a flat one.
 """
 
+import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 16  # output channels in a vector
-PIXELS = 6  # output pixels in a tile
-# Only AVX-512 has the registers for a tile that is more than one vector wide.
-WIDEST = 4 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 1
+from tracker.compute.jit import helper
+from tracker.geometry import Array
 
-
-def _spread(builder: Any, vector: Any, value: Any) -> Any:
-    lane = ir.IntType(32)
-    first = builder.insert_element(vector(ir.Undefined), value, lane(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(lane, vector.count)([0] * vector.count))
+LANES = 16
+FLOATS, WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
+BLUE, GREEN, RED, WHOLE = 3735, 19235, 9798, 1 << 15  # the shares of grey
+FUSED = ("contract",)
 
 
-def _data(context: Any, builder: Any, signature: Any, arguments: Any, index: int) -> Any:
-    return context.make_array(signature.args[index])(context, builder, arguments[index]).data
+class Vector(types.Type):
+    pass
 
 
-def _tile(vectors: int) -> Any:
-    """Make the routine for PIXELS pixels by `vectors` * LANES channels. It checks no bounds.
-
-    `source` is int16, and `starts` gives each output pixel's offset in it. `table` has a column for each channel
-    and 32-bit cells: rows of int16 weights in pairs, then a row of float32 scales and one of biases. `where` is
-    (first pixel, first channel, start in `table`). `sizes` is (kernel rows, pairs in a kernel row, values in an
-    input row, channels). A result is sum * scale * `unit` + bias, and at least `floor`.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        source, starts, table, out = (_data(context, builder, signature, arguments, i) for i in range(4))
-        pixel, channel, origin = cgutils.unpack_tuple(builder, arguments[4])
-        rows, pairs, pitch, channels = cgutils.unpack_tuple(builder, arguments[5])
-        index, word, table = pixel.type, ir.IntType(32), builder.gep(table, [origin])
-        floats, words = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(word, LANES)
-        halves, wide = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(word, 2 * LANES)
-
-        def cells(array: Any, row: Any, kind: Any) -> list[Any]:
-            first = builder.gep(array, [builder.add(builder.mul(row, channels), channel)])
-            return [builder.bitcast(builder.gep(first, [index(v * LANES)]), kind.as_pointer()) for v in range(vectors)]
-
-        def load_row(row: Any, kind: Any) -> list[Any]:
-            return [builder.load(at, align=4, typ=kind) for at in cells(table, row, kind)]
-
-        def pair_products(a: Any, b: Any) -> Any:
-            """LLVM knows this pattern as one instruction, which does twice the work of a float32 one."""
-            products = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
-            even, odd = (
-                builder.shuffle_vector(products, products, words(list(range(i, 2 * LANES, 2)))) for i in (0, 1)
-            )
-            return builder.add(even, odd)
-
-        pixels = [builder.add(pixel, index(p)) for p in range(PIXELS)]
-        inputs = [builder.gep(source, [builder.load(builder.gep(starts, [p]))]) for p in pixels]
-        sums = [[cgutils.alloca_once_value(builder, words(None)) for _ in range(vectors)] for _ in pixels]
-        with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, pairs) as pair:
-            factors = load_row(builder.add(builder.mul(row.index, pairs), pair.index), halves)
-            offset = builder.add(builder.mul(row.index, pitch), builder.mul(pair.index, index(2)))
-            for start, totals in zip(inputs, sums):
-                both = builder.load(builder.bitcast(builder.gep(start, [offset]), word.as_pointer()), align=2, typ=word)
-                values = builder.bitcast(_spread(builder, words, both), halves)
-                for factor, total in zip(factors, totals):
-                    builder.store(builder.add(builder.load(total), pair_products(values, factor)), total)
-
-        unit, floor = (_spread(builder, floats, value) for value in arguments[6:])
-        scales = [builder.fmul(scale, unit) for scale in load_row(builder.mul(rows, pairs), floats)]
-        biases = load_row(builder.add(builder.mul(rows, pairs), index(1)), floats)
-        for p, totals in zip(pixels, sums):
-            for at, total, scale, bias in zip(cells(out, p, floats), totals, scales, biases):
-                value = builder.fadd(builder.fmul(builder.sitofp(builder.load(total), floats), scale), bias)
-                builder.store(builder.select(builder.fcmp_ordered(">", value, floor), value, floor), at, align=4)
-
-    @intrinsic
-    def tile(
-        _: Any, source: Any, starts: Any, table: Any, out: Any, where: Any, sizes: Any, unit: Any, floor: Any
-    ) -> Any:
-        return types.void(source, starts, table, out, where, sizes, types.float32, types.float32), generate
-
-    return tile
+VECTOR = Vector("facetrack.vector")
+register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOATS))
 
 
-tile_1, tile_2, tile_3, tile_4 = (_tile(vectors) for vectors in (1, 2, 3, 4))
+def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(order))(order))
+
+
+def spread(builder: Any, kind: Any, value: Any) -> Any:
+    """Emit a vector with `value` in every lane."""
+    first = builder.insert_element(kind(ir.Undefined), value, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * kind.count)
+
+
+def pair_products(builder: Any, first: Any, second: Any) -> Any:
+    """Emit the sums of neighbouring products of HALVES. It is one instruction, with twice the work of a float32 one."""
+    wide = ir.VectorType(ir.IntType(32), 2 * LANES)
+    products = builder.mul(builder.sext(first, wide), builder.sext(second, wide))
+    return builder.add(*(_shuffle(builder, products, products, list(range(i, 2 * LANES, 2))) for i in (0, 1)))
+
+
+def data_of(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
+    """Emit the address of an array argument's first element."""
+    return context.make_array(signature.args[position])(context, builder, arguments[position]).data
+
+
+def _at(builder: Any, data: Any, index: Any, kind: Any = FLOATS) -> Any:
+    return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
+
+
+def _vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    """A number among the arguments stands for itself in every lane."""
+    return [
+        value if kind == VECTOR else spread(builder, FLOATS, context.cast(builder, value, kind, types.float32))
+        for value, kind in zip(arguments, signature.args)
+    ]
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [each.type for each in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
+
+
+def _arithmetic(function: Any, instruction: str) -> None:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(*_vectors(context, builder, signature, arguments), flags=FUSED)
+
+    type_callable(function)(lambda _: lambda first, second: VECTOR if VECTOR in (first, second) else None)
+    for kinds in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+        lower_builtin(function, *kinds)(generate)
+
+
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.iadd, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")
+type_callable(abs)(lambda _: lambda value: VECTOR if value == VECTOR else None)
+lower_builtin(abs, Vector)(lambda _, builder, __, values: _call(builder, f"llvm.fabs.v{LANES}f32", FLOATS, *values))
+
+
+@helper
+def whole_vectors(count: int) -> int:
+    return (count + LANES - 1) // LANES * LANES
+
+
+@helper
+def aligned(size: int) -> Array:
+    """Unset float32 values that start a cache line: a vector that straddles two is slow."""
+    spare = np.empty(size + LANES, np.float32)
+    skipped = -np.int64(spare.ctypes.data) // 4 % LANES
+    return spare[skipped : skipped + size]
+
+
+@intrinsic
+def zeros(_: Any) -> Any:
+    return VECTOR(), lambda *_: FLOATS(None)
+
+
+@intrinsic
+def ramp(_: Any) -> Any:
+    """0, 1, 2 and so on."""
+    return VECTOR(), lambda *_: FLOATS([float(lane) for lane in range(LANES)])
+
+
+@intrinsic
+def clip(_: Any, values: Any, low: Any, high: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, least, most = _vectors(context, builder, signature, arguments)
+        value = builder.select(builder.fcmp_ordered(">", value, least), value, least)
+        return builder.select(builder.fcmp_ordered("<", value, most), value, most)
+
+    return VECTOR(values, low, high), generate
+
+
+@intrinsic
+def total(_: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
+        return _call(builder, name, FLOATS.element, FLOATS.element(-0.0), *arguments, fastmath=("reassoc",))
+
+    return types.float32(VECTOR), generate
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = data_of(context, builder, signature, arguments, 0)
+        return builder.load(_at(builder, data, arguments[1]), align=4, typ=FLOATS)
+
+    return (VECTOR(array, types.intp), generate) if array.dtype == types.float32 else None
 
 
 @intrinsic(prefer_literal=True)
-def bilinear(_: Any, count: Any, source: Any, out: Any, where: Any, right: Any, down: Any) -> Any:
-    """Interpolate `count` consecutive float32 values at once; `count` is a constant. It checks no bounds.
-
-    `where` is (flat index in `source`, distance to the next column, distance to the next row, flat index in `out`).
-    """
-    if not isinstance(count, types.IntegerLiteral):
+def load_rows(_: Any, array: Any, index: Any, pitch: Any, side: Any) -> Any:
+    """As many rows of `side` values, `pitch` apart, as fit, and then zeros. `side` is a constant over LANES / 3."""
+    if not isinstance(side, types.IntegerLiteral) or array.dtype != types.float32:
         return None
+    count = side.literal_value
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data, kind = data_of(context, builder, signature, arguments, 0), ir.VectorType(FLOATS.element, count)
+        first, second = (
+            builder.load(_at(builder, data, start, kind), align=4, typ=kind) if rows * count <= LANES else kind(None)
+            for rows, start in ((1, arguments[1]), (2, builder.add(*arguments[1:3])))
+        )
+        return _shuffle(builder, first, second, list(range(LANES)))
+
+    return VECTOR(array, types.intp, types.intp, side), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = data_of(context, builder, signature, arguments, 0)
+        builder.store(arguments[2], _at(builder, data, arguments[1]), align=4)
+
+    return (types.void(array, types.intp, VECTOR), generate) if array.dtype == types.float32 else None
+
+
+@intrinsic(prefer_literal=True)
+def load_grey(_: Any, pixels: Any, index: Any, channels: Any) -> Any:
+    """The grey of LANES uint8 pixels from the pixel `index` on. `channels` is a constant: 1, 3 (BGR) or 4."""
+    if not isinstance(channels, types.IntegerLiteral):
+        return None
+    count = channels.literal_value
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data, kind = data_of(context, builder, signature, arguments, 0), ir.VectorType(ir.IntType(8), count * LANES)
+        raw = builder.load(_at(builder, data, builder.mul(*arguments[1:]), kind), align=1, typ=kind)
+        if count == 1:
+            return builder.uitofp(raw, FLOATS)
+
+        def weighted(first: int, second: int, shares: list[int]) -> Any:
+            order = [count * lane + channel for lane in range(LANES) for channel in (first, second)]
+            pairs = builder.zext(_shuffle(builder, raw, raw, order), HALVES)
+            return pair_products(builder, pairs, HALVES(shares * LANES))
+
+        grey = builder.add(weighted(0, 1, [BLUE, GREEN // 2]), weighted(1, 2, [GREEN - GREEN // 2, RED]))
+        return builder.fmul(builder.sitofp(grey, FLOATS), FLOATS([1 / WHOLE] * LANES), flags=FUSED)
+
+    return VECTOR(pixels, types.intp, channels), generate
+
+
+@intrinsic
+def transpose(_: Any, source: Any, target: Any, index: Any, pitch: Any) -> Any:
+    """Write the columns of the LANES vectors at the start of `source` as rows, `pitch` apart from `index` on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        values, results = (_data(context, builder, signature, arguments, i) for i in (1, 2))
-        first, column, row, target = cgutils.unpack_tuple(builder, arguments[3])
-        vector = ir.VectorType(ir.FloatType(), count.literal_value)
+        given, wanted = (data_of(context, builder, signature, arguments, i) for i in (0, 1))
+        (first, step), half = arguments[2:], LANES // 2
+        rows = [builder.load(_at(builder, given, first.type(i * LANES)), align=4, typ=FLOATS) for i in range(LANES)]
+        zips = [[start + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
+        for _ in range(half.bit_length()):
+            rows = [_shuffle(builder, rows[i], rows[i + half], order) for i in range(half) for order in zips]
+        for i, row in enumerate(rows):
+            builder.store(row, _at(builder, wanted, builder.add(first, builder.mul(step, step.type(i)))), align=4)
 
-        def at(array: Any, index: Any) -> Any:
-            return builder.bitcast(builder.gep(array, [index]), vector.as_pointer())
-
-        def between(a: Any, b: Any, share: Any) -> Any:
-            return builder.fadd(a, builder.fmul(_spread(builder, vector, share), builder.fsub(b, a)))
-
-        def along(start: Any) -> Any:
-            ends = (
-                builder.load(at(values, index), align=4, typ=vector) for index in (start, builder.add(start, column))
-            )
-            return between(next(ends), next(ends), arguments[4])
-
-        builder.store(between(along(first), along(builder.add(first, row)), arguments[5]), at(results, target), align=4)
-
-    return types.void(count, source, out, types.UniTuple(types.intp, 4), types.float32, types.float32), generate
+    return types.void(source, target, types.intp, types.intp), generate
 
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Ask for an element of a contiguous array, by its flat index, to be brought into the cache. It cannot fault."""
+    """Ask for an element to be brought into the cache. It cannot fault."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = _data(context, builder, signature, arguments, 0)
-        address, number = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        reading, keep, of_data = number(0), number(3), number(1)
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, reading, keep, of_data]
-        )
+        address = _at(builder, data_of(context, builder, signature, arguments, 0), arguments[1], ir.IntType(8))
+        reading, keep, of_data = map(ir.IntType(32), (0, 3, 1))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, reading, keep, of_data)
 
     return types.void(array, types.intp), generate

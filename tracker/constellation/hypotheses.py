@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compute.jit import kernel
+from tracker.compute.jit import helper, kernel
 from tracker.constellation.model import Candidates, Constellation
 from tracker.geometry import Array
 
@@ -18,6 +18,18 @@ class Evidence(NamedTuple):
     moments: Array  # (2^F, 2F + 1, 2F + 1): for each b, the posterior sum over scenes of r rᵀ, r = (x - μ, 1)
 
 
+@helper
+def _possible(constants: Array) -> Array:
+    """At 2^n + b, for the first n bits of b: whether the model ever sees a pattern that begins so."""
+    possible = np.zeros(2 * len(constants), np.bool_)
+    for pattern in range(len(constants)):
+        bit = len(constants) if constants[pattern] > -np.inf else 0
+        while bit:
+            possible[bit + (pattern & (bit - 1))] = True
+            bit >>= 1
+    return possible
+
+
 @kernel
 def sum_hypotheses(
     found: Candidates, mean: Array, precisions: Array, constants: Array, gate: float, learning: bool | np.bool_
@@ -28,6 +40,7 @@ def sum_hypotheses(
     moments = np.zeros((len(constants) if learning else 0, size, size))
     scene_moments = np.zeros_like(moments)
     choice, residual, gains = np.empty(parts, np.int64), np.ones(size), np.zeros(parts + 1)
+    distances, possible = np.zeros(parts + 1), _possible(constants)
     for scene in range(scenes):
         total, highest, part, pattern = 0.0, -np.inf, 0, 0
         choice[0] = -2
@@ -37,17 +50,18 @@ def sum_hypotheses(
             if choice[part] == found.counts[scene, part]:
                 part -= 1
                 continue
-            offset, gains[part + 1] = 0j, gains[part]
+            gains[part + 1], distance = gains[part], distances[part]
+            residual[2 * part] = residual[2 * part + 1] = 0
             if choice[part] >= 0:
                 pattern |= 1 << part
                 offset = found.positions[scene, part, choice[part]] - mean[part]
                 gains[part + 1] += found.gains[scene, part, choice[part]]
-            residual[2 * part], residual[2 * part + 1] = offset.real, offset.imag
-            distance = 0.0
-            for i in range(2 * part + 2):
-                for j in range(2 * part + 2):
-                    distance += residual[i] * precisions[pattern, i, j] * residual[j]
-            if distance > gate:
+                residual[2 * part], residual[2 * part + 1], distance = offset.real, offset.imag, 0.0
+                for i in range(2 * part + 2):
+                    for j in range(2 * part + 2):
+                        distance += residual[i] * precisions[pattern, i, j] * residual[j]
+            distances[part + 1] = distance
+            if distance > gate or not possible[(2 << part) + pattern]:
                 continue
             if part + 1 < parts:
                 part += 1

@@ -15,13 +15,12 @@ from tracker.compute.network import Network, forward
 from tracker.constellation.hypotheses import GATE, sum_hypotheses
 from tracker.constellation.model import Candidates, Constellation
 from tracker.constellation.scan import CELL, Grid, Proposal
-from tracker.geometry import Array, Head
+from tracker.geometry import USUAL_ASPECT, Array, Head
 
 VIEW_YAWS = np.radians([-80, -40, 0, 40, 80])
 VIEWS = len(VIEW_YAWS)
 PARTS = 5  # head, the eye on the image's left, the other eye, nose, mouth
 HEAD_HEIGHT = 26.0
-HEAD_ASPECT = 0.75
 GRID = Grid(HEAD_HEIGHT, math.sqrt(2), margin=12, cost=1)
 FIRST_CELL = 15.5  # the patch pixel under the first cell of the whole head's map
 FINE_CELL, WINDOW = 4, 9  # the small parts are sought in a window of finer cells around each peak of that map
@@ -205,12 +204,14 @@ class PartDetector:
 
     def propose(self, patch: Array) -> list[Proposal]:
         responses, proposals = respond(self.net, patch), []
+        if not len(responses.centres):
+            return []
         ratios, views, parts, offsets = self.explain(responses)
         for at, ratio in enumerate(ratios.tolist()):
             if ratio > self.least_ratio:
                 centre, height = complex(responses.centres[at]), float(responses.heights[at])
                 x, y, growth, roll = (offsets[at].view(float) @ self.placement[views[at]]).tolist()
                 size, yaw = height * math.exp(growth), float(VIEW_YAWS[views[at]])
-                head = Head(centre + height * complex(x, y), size, HEAD_ASPECT * size, roll, yaw)
+                head = Head(centre + height * complex(x, y), size, USUAL_ASPECT * size, roll, yaw)
                 proposals.append(Proposal(head, ratio, centre + height * parts[at]))
         return proposals

@@ -10,7 +10,7 @@ import numpy as np
 from tracker.constellation.hypotheses import chosen_positions, weigh
 from tracker.constellation.model import Candidates, Constellation
 from tracker.constellation.scan import Grid, Proposal
-from tracker.geometry import Array, Head
+from tracker.geometry import USUAL_ASPECT, Array, Head
 
 SIDE = 11
 HEAD_HEIGHT = 60.0  # forehead to chin, when the whole head is the paper's 80 pixels
@@ -87,6 +87,6 @@ class TemplateDetector:
             ]
             for ratio, parts, centre in zip(*view.locate(as_candidates(scenes))):
                 if ratio > self.threshold and not np.isnan(centre):
-                    head = Head(complex(centre), HEAD_HEIGHT, 0.75 * HEAD_HEIGHT)
+                    head = Head(complex(centre), HEAD_HEIGHT, USUAL_ASPECT * HEAD_HEIGHT)
                     proposals.append(Proposal(head, float(ratio - self.threshold), parts))
         return proposals

@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 import cv2
+import numpy as np
 
 from tracker.errors import TruncatedVideoError, VideoError
 from tracker.geometry import Array
@@ -20,6 +21,14 @@ TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTAT
 # Other containers only estimate their duration, so falling short of it proves nothing.
 STATED_DURATION = ("mov", "matroska", "avi", "asf", "flv")
 TEXT_CODECS = ("ansi", "bintext", "idf", "xbin")  # FFmpeg would show a text file as a video
+
+
+def _keep_freed_frames() -> None:
+    """Stop glibc from handing each frame's memory back, to be faulted in again at the cost of decoding it.
+
+    It keeps up to twice the largest block that it has seen freed, if that was under 32 MiB. This one is never touched.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 class Frame(NamedTuple):
@@ -123,6 +132,7 @@ class Video(Clip):
 
     def _read(self) -> Iterator[tuple[Array, float]]:
         count, last, origin, step = 0, 0.0, 0.0, float(1 / self.rate)
+        _keep_freed_frames()
         converter = av.video.reformatter.VideoReformatter()
         for frame in self._decoded():
             check_size(self.path, frame.width, frame.height)
@@ -135,7 +145,7 @@ class Video(Clip):
             elif stamp is not None and stamp - origin < last - 1:  # two recordings joined: the clock starts again
                 origin = stamp - last - step
             time = stamp - origin if stamp is not None and stamp - origin > last else last + step * bool(count)
-            image = converter.reformat(frame, *size, "bgr24").to_ndarray()
+            image = converter.reformat(frame, *size, "bgr24", threads=1).to_ndarray()
             self._damaged |= frame.is_corrupt
             yield image if turn is None else cv2.rotate(image, turn), time
             count, last = count + 1, time

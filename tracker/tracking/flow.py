@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from tracker.compute.jit import float32, kernel, leaf
-from tracker.compute.resample import cut_window
+from tracker.compute.jit import kernel, leaf
+from tracker.compute.patches import bilinear, window_at
+from tracker.compute.simd import LANES, aligned, load, load_rows, store, total, whole_vectors, zeros
 from tracker.geometry import Array
 
 WINDOW = 8
@@ -32,48 +33,55 @@ def _factorise(matrix: Array) -> None:
     """Cholesky in place, on the lower triangle. LAPACK's call would cost more than the sums."""
     for i in range(len(matrix)):
         for j in range(i + 1):
-            total = matrix[i, j]
+            rest = matrix[i, j]
             for k in range(j):
-                total -= matrix[i, k] * matrix[j, k]
-            matrix[i, j] = math.sqrt(max(total, 1e-12)) if i == j else total / matrix[j, j]
+                rest -= matrix[i, k] * matrix[j, k]
+            matrix[i, j] = math.sqrt(max(rest, 1e-12)) if i == j else rest / matrix[j, j]
 
 
 @leaf
-def _template(image: Array, size: int, first: int, out: Array) -> tuple[float, float, float]:
-    """Fill (3, AREA) with a window and its gradients less their means, so that a change of light is no motion."""
-    values, across, down = out[0], out[1], out[2]
-    for row in range(WINDOW):
-        at = first + row * size
-        middle, above, below = image[at - 1 :], image[at - size :], image[at + size :]
-        for i in range(WINDOW):
-            values[row * WINDOW + i] = middle[i + 1]
-            across[row * WINDOW + i] = float32(0.5) * (middle[i + 2] - middle[i])
-            down[row * WINDOW + i] = float32(0.5) * (below[i] - above[i])
-    mean_x = mean_y = xx = xy = yy = float32(0)
-    for i in range(AREA):
-        mean_x += across[i] * float32(1 / AREA)
-        mean_y += down[i] * float32(1 / AREA)
-    for i in range(AREA):
-        across[i] -= mean_x
-        down[i] -= mean_y
-        xx += across[i] * across[i]
-        xy += across[i] * down[i]
-        yy += down[i] * down[i]
-    return xx, xy, yy
+def _template(image: Array, size: int, first: int, out: Array, start: int) -> tuple[float, float, float]:
+    """Store a window and its gradients less their means, so that a change of light is no motion."""
+    sum_x = sum_y = xx = xy = yy = zeros()
+    for cell in range(0, AREA, LANES):
+        at = first + cell // WINDOW * size
+        across = 0.5 * (load_rows(image, at + 1, size, WINDOW) - load_rows(image, at - 1, size, WINDOW))
+        down = 0.5 * (load_rows(image, at + size, size, WINDOW) - load_rows(image, at - size, size, WINDOW))
+        store(out, start + cell, load_rows(image, at, size, WINDOW))
+        store(out, start + AREA + cell, across)
+        store(out, start + 2 * AREA + cell, down)
+        sum_x, sum_y = sum_x + across, sum_y + down
+    mean_x, mean_y = total(sum_x * (1 / AREA)), total(sum_y * (1 / AREA))
+    for at in range(start + AREA, start + 2 * AREA, LANES):
+        across, down = load(out, at) - mean_x, load(out, at + AREA) - mean_y
+        store(out, at, across)
+        store(out, at + AREA, down)
+        xx, xy, yy = xx + across * across, xy + across * down, yy + down * down
+    return total(xx), total(xy), total(yy)
 
 
 @leaf
-def _compare(template: Array, window: Array) -> tuple[float, float, float]:
-    """The pull along each axis, and the variance of the difference."""
-    values, across, down = template[0], template[1], template[2]
-    pull_x = pull_y = total = squares = float32(0)
-    for i in range(AREA):
-        error = values[i] - window[i]
-        pull_x += across[i] * error
-        pull_y += down[i] * error
-        total += error
-        squares += error * error
-    return pull_x, pull_y, max(squares / AREA - (total / AREA) ** 2, 0.0)
+def _compare(templates: Array, start: int, image: Array, size: int, corner: complex) -> tuple[float, float, float]:
+    """The pull of the window at `corner` along each axis, and the variance of its difference from a template."""
+    first, fraction = window_at(corner, WINDOW, size)
+    pull_x = pull_y = sums = squares = zeros()
+    for cell in range(0, AREA, LANES):
+        error = load(templates, start + cell) - bilinear(
+            image, first + cell // WINDOW * size, 1, size, fraction, WINDOW
+        )
+        pull_x += load(templates, start + AREA + cell) * error
+        pull_y += load(templates, start + 2 * AREA + cell) * error
+        sums, squares = sums + error, squares + error * error
+    return total(pull_x), total(pull_y), max(total(squares) / AREA - (total(sums) / AREA) ** 2, 0.0)
+
+
+@leaf
+def _dot(first: Array, row: int, second: Array, other: int) -> float:
+    """Of two rows, whose length is a multiple of LANES."""
+    sums, length = zeros(), first.shape[1]
+    for at in range(0, length, LANES):
+        sums += load(first, row * length + at) * load(second, other * length + at)
+    return total(sums)
 
 
 @kernel
@@ -86,11 +94,10 @@ def measure_flow(
     weighs the points. The rows of `modes` (K, 2N) are the motions of one standard deviation.
     """
     count, size, unknowns = len(points), len(before), POSE + len(modes)
-    old, new = before.reshape(-1), after.reshape(-1)
-    templates, window = np.empty((count, 3, AREA), np.float32), np.empty(AREA, np.float32)
+    templates, length = aligned(count * 3 * AREA), whole_vectors(2 * count)
     corners, motion, misfit = np.empty_like(points), np.empty_like(points), np.empty(count)
-    basis, weighted = np.empty((unknowns, 2 * count), np.float32), np.empty(2 * count, np.float32)
-    tensors, pulls, weights = np.empty((count, 3), np.float32), np.empty(2 * count), np.empty(count)
+    basis, weighted = np.zeros((unknowns, length), np.float32), np.zeros((unknowns, length), np.float32)
+    tensors, pulls, weights = np.empty((count, 3), np.float32), np.zeros((1, length), np.float32), np.empty(count)
     shift, turn, radius2 = 0j, 0j, 1e-9
     for i in range(count):
         shift += guess[i] * (1 / count)
@@ -102,7 +109,9 @@ def measure_flow(
         column = int(min(size - WINDOW - 2.0, max(1.0, x + (size - WINDOW + 1) / 2)))
         row = int(min(size - WINDOW - 2.0, max(1.0, y + (size - WINDOW + 1) / 2)))
         corners[i], motion[i] = complex(column, row), shift + turn * (1 / radius2) * points[i]
-        tensors[i, 0], tensors[i, 1], tensors[i, 2] = _template(old, size, row * size + column, templates[i])
+        tensors[i, 0], tensors[i, 1], tensors[i, 2] = _template(
+            before, size, row * size + column, templates, i * 3 * AREA
+        )
         basis[0, 2 * i], basis[1, 2 * i], basis[2, 2 * i], basis[3, 2 * i] = 1, 0, x / size, -y / size
         basis[0, 2 * i + 1], basis[1, 2 * i + 1], basis[2, 2 * i + 1], basis[3, 2 * i + 1] = 0, 1, y / size, x / size
     for k in range(len(modes)):
@@ -113,30 +122,23 @@ def measure_flow(
     flat_motion = motion.view(np.float64)
     for sweep in range(2):
         for i in range(count):
-            cut_window(new, size, corners[i] + motion[i], WINDOW, window)
-            pull_x, pull_y, variance = _compare(templates[i], window)
+            pull_x, pull_y, variance = _compare(templates, i * 3 * AREA, after, size, corners[i] + motion[i])
             if sweep == 0:
                 weights[i] = trust[i] / (NOISE + variance)
-            pulls[2 * i], pulls[2 * i + 1] = weights[i] * pull_x, weights[i] * pull_y
+            pulls[0, 2 * i], pulls[0, 2 * i + 1] = weights[i] * pull_x, weights[i] * pull_y
             misfit[i] = variance / (NOISE + (tensors[i, 0] + tensors[i, 2]) / AREA)
         if sweep == 0:
             for k in range(unknowns):
                 for i in range(count):
                     x, y = basis[k, 2 * i], basis[k, 2 * i + 1]
-                    weighted[2 * i] = weights[i] * (tensors[i, 0] * x + tensors[i, 1] * y)
-                    weighted[2 * i + 1] = weights[i] * (tensors[i, 1] * x + tensors[i, 2] * y)
+                    weighted[k, 2 * i] = weights[i] * (tensors[i, 0] * x + tensors[i, 1] * y)
+                    weighted[k, 2 * i + 1] = weights[i] * (tensors[i, 1] * x + tensors[i, 2] * y)
                 for other in range(k + 1):
-                    total, line = float32(0), basis[other]
-                    for j in range(2 * count):
-                        total += weighted[j] * line[j]
-                    normal[k, other] = total
+                    normal[k, other] = _dot(weighted, k, basis, other)
                 normal[k, k] += 1
             _factorise(normal)
         for k in range(unknowns):
-            pull = -amounts[k]
-            for j in range(2 * count):
-                pull += basis[k, j] * pulls[j]
-            step[k] = pull
+            step[k] = _dot(basis, k, pulls, 0) - amounts[k]
         _solve(normal, step)
         for k in range(unknowns):
             amounts[k] += step[k]

@@ -7,7 +7,7 @@ from tracker.geometry import Array, Box
 
 def frozen(values: Array) -> Array:
     copy = values.copy()
-    copy.flags.writeable = False
+    copy.setflags(write=False)
     return copy
 
 

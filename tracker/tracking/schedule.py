@@ -22,11 +22,14 @@ CHANGE_FRAMES = 25  # a plain change counts as this many frames of waiting
 @kernel
 def _wait(urgency: Array, rates: Array, cells: Array, before: Array, after: Array, explained: Array) -> None:
     """Add a frame's waiting to each tile, and more for change that no known head explains. Boxes are in cells."""
-    change = np.empty(before.shape[:2], np.float32)
-    for row, column in np.ndindex(change.shape):
-        change[row, column] = min(abs(after[row, column, 0] - before[row, column, 0]) / PLAIN_CHANGE, 1) ** 2
-        for box in explained:
-            if box[0] <= column + 0.5 <= box[2] and box[1] <= row + 0.5 <= box[3]:
+    rows, columns, _ = before.shape
+    change = np.empty((rows, columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            change[row, column] = min(abs(after[row, column, 0] - before[row, column, 0]) / PLAIN_CHANGE, 1) ** 2
+    for left, top, right, bottom in explained:
+        for row in range(max(math.ceil(top - 0.5), 0), min(math.floor(bottom + 0.5), rows)):
+            for column in range(max(math.ceil(left - 0.5), 0), min(math.floor(right + 0.5), columns)):
                 change[row, column] = 0
     for tile in range(len(urgency)):
         most = np.float32(0)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tracker.compute.network import Network, forward
-from tracker.compute.resample import crop, standardise
-from tracker.geometry import Array, Head, Similarity
+from tracker.compute.patches import standardise
+from tracker.compute.resample import crop
+from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 
 CROP = 52
 HEAD_HEIGHT = 31.0  # in the crop
 OUTPUTS = 8  # score; x, y, log height, log aspect and roll against the crop; yaw and pitch
-USUAL_ASPECT = 0.75
 FEATURE_LAYERS = 4  # deeper layers have learned to ignore who it is
 HOPELESS = -4.0  # a first score from which a second look does not recover
 

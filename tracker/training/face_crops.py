@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from tracker.btsm.learned import CROP, FACE
-from tracker.compute.resample import as_pixels, crop, standardise
+from tracker.compute.patches import standardise
+from tracker.compute.resample import as_pixels, crop
 from tracker.geometry import Array, Similarity, align
 from tracker.training.augment import Augmenter
 from tracker.training.eyelids import EYES, close_eye

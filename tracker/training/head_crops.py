@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from tracker.geometry import Head, overlap
+from tracker.geometry import USUAL_ASPECT, Head, overlap
 from tracker.training.augment import Augmenter
 from tracker.training.head_data import Label, Scene
 
@@ -47,7 +47,7 @@ class Places:
         rows, columns = scene.pixels.shape[:2]
         height = 20 * (max(min(rows, columns), 20) / 20) ** (vary.between(0, 1) ** 1.5)
         centre = complex(vary.between(0, columns), vary.between(0, rows))
-        return Place(scene, Head(centre, height, 0.75 * height))
+        return Place(scene, Head(centre, height, USUAL_ASPECT * height))
 
     def near_miss(self) -> Place:
         """An ear, a neck, hair or a piece of a face."""
@@ -55,6 +55,6 @@ class Places:
             (scene, label), vary = self.head(), self.vary
             height = label.head.height * vary.between(0.18, 0.9)
             centre = label.head.frame.apply(cmath.rect(vary.between(0, 1.2), vary.between(0, 6.3)))
-            head = Head(centre, height, 0.75 * height, vary.between(-0.3, 0.3))
+            head = Head(centre, height, USUAL_ASPECT * height, vary.between(-0.3, 0.3))
             if is_clutter(scene, head):
                 return Place(scene, head)

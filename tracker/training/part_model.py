@@ -23,7 +23,7 @@ from tracker.constellation.parts import (
     respond,
 )
 from tracker.constellation.scan import plan_tiles
-from tracker.geometry import Array, Head, Similarity
+from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 from tracker.training.calibration import fit_logistic
 from tracker.training.head_crops import Places, is_clutter
 
@@ -70,7 +70,9 @@ def _on_clutter(net: PartNet, places: Places, count: int) -> Responses:
     for scene in (places.pick(places.complete) for _ in range(count)):
         for tile in plan_tiles(PartDetector.grid, *size_of(scene.pixels), min_face=32):
             responses = respond(net, tile.patch(scene.pixels))
-            heads = (Head(c, h, 0.75 * h).moved(tile.to_frame) for c, h in zip(responses.centres, responses.heights))
+            heads = (
+                Head(c, h, USUAL_ASPECT * h).moved(tile.to_frame) for c, h in zip(responses.centres, responses.heights)
+            )
             found.append(_select(responses, np.flatnonzero([is_clutter(scene, head) for head in heads])))
     return _joined(found)
 

@@ -24,7 +24,7 @@ from tracker.constellation.parts import (
     respond,
 )
 from tracker.constellation.scan import CELL, Tile, plan_tiles
-from tracker.geometry import Array, Head, Similarity
+from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 from tracker.progress import Progress
 from tracker.training.head_crops import Place, Places, is_clutter
 from tracker.training.head_data import OUT_OF_SIGHT, Scene
@@ -113,7 +113,7 @@ def head_peaks(net: PartNet, scene: Scene, tiles: Sequence[Tile]) -> list[tuple[
     for tile in tiles:
         found = respond(net, tile.patch(scene.pixels))
         for centre, height, score in zip(found.centres.tolist(), found.heights.tolist(), found.found.gains[:, 0, 0]):
-            peaks.append((score, Head(centre, height, 0.75 * height).moved(tile.to_frame)))
+            peaks.append((score, Head(centre, height, USUAL_ASPECT * height).moved(tile.to_frame)))
     return peaks
 
 

@@ -2,12 +2,19 @@
 
 import warnings
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tracker.btsm.learned import CROP, FINE_STRIDE, FIRST_CELL, MIDDLE_STRIDE, OWN_OUTPUTS, WINDOW, PointNet, close_look
-from tracker.compute.jit import kernel
+from tracker.btsm.learned import (
+    CROP,
+    FINE_STRIDE,
+    FIRST_CELL,
+    MIDDLE_STRIDE,
+    OWN_OUTPUTS,
+    WINDOW,
+    PointNet,
+    close_looks,
+)
 from tracker.compute.network import Network
 from tracker.geometry import Array, as_complex, as_xy
 from tracker.progress import Progress
@@ -38,15 +45,6 @@ def _read(maps: Tensor, stride: int, points: Tensor) -> Tensor:
     return (matrix @ maps.permute(0, 2, 3, 1).reshape(-1, channels).float()).view(batch, points.shape[1], -1)
 
 
-@kernel
-def _close_looks(patches: Array, points: Array) -> Array:
-    windows = np.empty((*points.shape, WINDOW**2), np.float32)
-    for crop in range(len(points)):
-        for point in range(points.shape[1]):
-            close_look(patches[crop], points[crop, point], windows[crop, point])
-    return windows
-
-
 class TrainablePointNet(nn.Module):
     def __init__(self, mean: Array) -> None:
         super().__init__()
@@ -70,7 +68,7 @@ class TrainablePointNet(nn.Module):
         at = guess.detach()
         if self.training:  # guesses are worse on unseen faces
             at = at + 0.4 * torch.randn_like(at) + 0.4 * torch.randn(batch, 1, 2)
-        windows = torch.from_numpy(_close_looks(patches[:, 0].contiguous().numpy(), as_complex(at.numpy())))
+        windows = torch.from_numpy(close_looks(patches[:, 0].contiguous().numpy(), as_complex(at.numpy())))
         samples = windows, _read(fine, FINE_STRIDE, at), _read(middle, MIDDLE_STRIDE, at)
         hidden = self.local(torch.cat(samples, -1)[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
         own = torch.einsum("bnh,noh->bno", (hidden + self.point_bias).relu(), self.point_weights)

@@ -10,10 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from tracker.compute.network import Network
-from tracker.compute.resample import as_pixels, crop, standardise
-from tracker.geometry import Array, Similarity
+from tracker.compute.patches import standardise
+from tracker.compute.resample import as_pixels, crop
+from tracker.geometry import USUAL_ASPECT, Array, Similarity
 from tracker.progress import Progress
-from tracker.tracking.verifier import CROP, HEAD_HEIGHT, OUTPUTS, USUAL_ASPECT, Verifier, view_of
+from tracker.tracking.verifier import CROP, HEAD_HEIGHT, OUTPUTS, Verifier, view_of
 from tracker.training.head_crops import Place, Places, is_clutter
 from tracker.training.nets import Spec, Stack, as_maps, optimise, polish
 

@@ -1,0 +1,69 @@
+"""The inner loop of a convolution: a tile of pixels and channels whose sums stay in vector registers."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+from tracker.compute.simd import FLOATS, HALVES, LANES, WORDS, data_of, pair_products, spread
+
+PIXELS = 6  # output pixels in a tile
+# Only AVX-512 has the registers for a tile that is more than one vector wide.
+WIDEST = 4 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 1
+
+
+def _tile(vectors: int) -> Any:
+    """Make the routine for PIXELS pixels by `vectors` * LANES channels. It checks no bounds.
+
+    `source` is int16, and `starts` gives each output pixel's offset in it. `table` has a column for each channel
+    and 32-bit cells: rows of int16 weights in pairs, then a row of float32 scales and one of biases. `where` is
+    (first pixel, first channel, start in `table`). `sizes` is (kernel rows, pairs in a kernel row, values in an
+    input row, channels). A result is sum * scale * `unit` + bias, and at least `floor`.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        source, starts, table, out = (data_of(context, builder, signature, arguments, i) for i in range(4))
+        pixel, channel, origin = cgutils.unpack_tuple(builder, arguments[4])
+        rows, pairs, pitch, channels = cgutils.unpack_tuple(builder, arguments[5])
+        index, word, table = pixel.type, ir.IntType(32), builder.gep(table, [origin])
+
+        def cells(array: Any, row: Any, kind: Any) -> list[Any]:
+            first = builder.gep(array, [builder.add(builder.mul(row, channels), channel)])
+            return [builder.bitcast(builder.gep(first, [index(v * LANES)]), kind.as_pointer()) for v in range(vectors)]
+
+        def load_row(row: Any, kind: Any) -> list[Any]:
+            return [builder.load(at, align=4, typ=kind) for at in cells(table, row, kind)]
+
+        pixels = [builder.add(pixel, index(p)) for p in range(PIXELS)]
+        inputs = [builder.gep(source, [builder.load(builder.gep(starts, [p]))]) for p in pixels]
+        sums = [[cgutils.alloca_once_value(builder, WORDS(None)) for _ in range(vectors)] for _ in pixels]
+        with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, pairs) as pair:
+            factors = load_row(builder.add(builder.mul(row.index, pairs), pair.index), HALVES)
+            offset = builder.add(builder.mul(row.index, pitch), builder.mul(pair.index, index(2)))
+            for start, totals in zip(inputs, sums):
+                both = builder.load(builder.bitcast(builder.gep(start, [offset]), word.as_pointer()), align=2, typ=word)
+                values = builder.bitcast(spread(builder, WORDS, both), HALVES)
+                for factor, total in zip(factors, totals):
+                    builder.store(builder.add(builder.load(total), pair_products(builder, values, factor)), total)
+
+        unit, floor = (spread(builder, FLOATS, value) for value in arguments[6:])
+        scales = [builder.fmul(scale, unit) for scale in load_row(builder.mul(rows, pairs), FLOATS)]
+        biases = load_row(builder.add(builder.mul(rows, pairs), index(1)), FLOATS)
+        for p, totals in zip(pixels, sums):
+            for at, total, scale, bias in zip(cells(out, p, FLOATS), totals, scales, biases):
+                value = builder.fadd(builder.fmul(builder.sitofp(builder.load(total), FLOATS), scale), bias)
+                builder.store(builder.select(builder.fcmp_ordered(">", value, floor), value, floor), at, align=4)
+
+    @intrinsic
+    def tile(
+        _: Any, source: Any, starts: Any, table: Any, out: Any, where: Any, sizes: Any, unit: Any, floor: Any
+    ) -> Any:
+        return types.void(source, starts, table, out, where, sizes, types.float32, types.float32), generate
+
+    return tile
+
+
+tile_1, tile_2, tile_3, tile_4 = (_tile(vectors) for vectors in (1, 2, 3, 4))
