@@ -69,9 +69,38 @@ def test_two_people_who_swap_places_keep_their_ids():
 
 def test_in_doubt_between_two_a_new_id_is_given():
     identities = Identities()
-    for track in [identities.admit(head(x), looks(0), 0) for x in (100, 300)]:
+    twins = [identities.admit(head(x), looks(0), 0) for x in (100, 300)]
+    identities.review(0)
+    for track in twins:
         identities.lose(track)
     assert identities.admit(head(200), looks(0), 1).id == 2
+
+
+@pytest.mark.parametrize(("x", "expected"), [(100, 1), (900, 2)])
+def test_one_who_has_had_two_ids_in_one_place_keeps_the_later(gone, x, expected):
+    gone.lose(gone.admit(head(100), looks(1), 1))
+    assert gone.admit(head(x), Looks((looks(0).vector + looks(1).vector) / 2**0.5, False), 2).id == expected
+
+
+@pytest.mark.parametrize(("x", "sure_time", "ids"), [(190, 0, [0]), (900, 0, [0, 1]), (190, 0.5, [0, 1])])
+def test_a_head_beside_an_unrecognised_track_takes_it_over(x, sure_time, ids):
+    identities = Identities()
+    track = identities.admit(head(100), looks(0), 0)
+    track.time, track.sure_time = 0.5, sure_time
+    identities.admit(head(x), looks(0), 0.5)
+    assert [each.id for each in identities.present] == ids
+
+
+def test_a_track_led_astray_by_a_passer_by_is_left_where_it_was():
+    identities = Identities()
+    still, passing = (identities.admit(head(x), looks(i), 0) for i, x in enumerate((100, 200)))
+    identities.review(0)
+    for time, x in ((0.1, 130), (0.2, 150)):
+        still.move(head(x), time, exact=True)
+        passing.move(head(160), time, exact=True)
+        identities.review(time)
+    identities.lose(still)
+    assert (still.head, still.velocity) == (head(100), 0)
 
 
 def test_merging_and_keeping_the_largest():
@@ -87,10 +116,28 @@ def test_merging_and_keeping_the_largest():
 def test_a_head_behind_another_is_reported_for_a_moment():
     identities = Identities()
     behind, front = (identities.admit(head(x), looks(i), 0) for i, x in enumerate((100, 120)))
+    identities.review(0)
     identities.lose(behind)
-    for time, x, expected in ((0.1, 120, [(0, head(100))]), (0.2, 400, []), (1, 120, [])):
+    for time, x, expected in ((0.1, 120, [(behind, head(100), head(120))]), (0.2, 400, []), (1, 120, [])):
         front.head, front.sure_time = head(x), time
         assert list(identities.hidden(time)) == expected
+
+
+def test_a_head_may_come_out_on_the_far_side_of_a_larger_one():
+    identities = Identities()
+    small, large = identities.admit(head(200, 40), looks(0), 0), identities.admit(head(400, 200), looks(1), 0)
+    identities.review(0)
+    identities.lose(small)
+    assert identities.claimant(head(370, 40), looks(0, 0.5), 0.1) is None
+    large.head, large.sure_time = head(260, 200), 0.1
+    identities.review(0.1)
+    assert identities.claimant(head(370, 40), looks(0, 0.5), 0.2) is small
+
+
+def test_a_head_is_not_behind_one_that_took_its_place(gone):
+    gone.admit(head(100), looks(1), 0.1)
+    gone.review(0.1)
+    assert not list(gone.hidden(0.1))
 
 
 def test_where_a_printed_face_would_be():

@@ -3,7 +3,7 @@
 import math
 
 from tracker.btsm.model import ShapeModel
-from tracker.geometry import Array, Head
+from tracker.geometry import Array, Head, Similarity
 from tracker.tracking.appearance import correlation, find_template, template_of
 from tracker.tracking.fitter import Fit, Fitter
 from tracker.tracking.heads import Detection, HeadModel
@@ -61,34 +61,45 @@ class Follower:
             track.fit, track.log_odds, track.template = None, 0.0, template_of(pixels, head)
         return match > COAST_MATCH
 
-    def follow(self, pixels: Array, track: Track, time: float) -> tuple[bool, bool]:
-        """Move a track on. Returns whether it still has a head, and whether that head's picture changed abruptly."""
-        motion, last, fit, abrupt = track.expected_motion(time), track.fit, None, False
-        if last and self.warm_start:
-            fit = self.fitter.warm(pixels, last, motion, time - track.time)
-            if fit.memory and last.memory:
-                abrupt = correlation(fit.memory.patch, last.memory.patch) < CONTINUOUS
-            fit = fit if fit.log_odds > KEEP_FIT else None
-        expected = self.place(track.head.moved(motion), fit)
-        if fit and fit.log_odds > SURE_FIT and not abrupt and track.unchecked < CHECK_FRAMES:
-            track.move(expected, time, exact=True)
+    def _refit(self, pixels: Array, track: Track, motion: Similarity, time: float) -> tuple[Fit | None, bool]:
+        """The warm fit, if it is worth keeping, and whether the face's picture changed abruptly."""
+        if not (last := track.fit) or not self.warm_start:
+            return None, False
+        fit = self.fitter.warm(pixels, last, motion, time - track.time)
+        abrupt = bool(fit.memory and last.memory and correlation(fit.memory.patch, last.memory.patch) < CONTINUOUS)
+        return fit if fit.log_odds > KEEP_FIT else None, abrupt
+
+    def _take_on_trust(self, pixels: Array, track: Track, fit: Fit, head: Head, time: float) -> bool:
+        """Move a track on without the verifier, if its fit is good enough."""
+        if fit.log_odds > SURE_FIT and track.unchecked < CHECK_FRAMES:
+            track.move(head, time, exact=True)
             track.fit, track.sure_time, track.unchecked = fit, time, track.unchecked + 1
-            return True, False
+            return True
+        if plain := min(fit.log_odds, track.log_odds) > PLAIN_FIT:
+            self.settle(pixels, track, Detection(head, track.log_odds), fit, time, warm=True)
+        return plain
 
-        if fit and fit.log_odds > PLAIN_FIT and not abrupt and track.log_odds > PLAIN_FIT:
-            self.settle(pixels, track, Detection(expected, track.log_odds), fit, time, warm=True)
-            return True, False
-
+    def _verify(self, pixels: Array, expected: Head, fit: Fit | None) -> tuple[Detection, Fit | None]:
+        """The head where it is expected, and the fit if that belongs to it."""
         seen = self.heads.recheck(pixels, expected)
         if fit and seen.log_odds > KEEP_HEAD and (self.heads.verifier or not fit.memory):
             fitting = abs(seen.head.yaw) < KEEP_YAW and agree(self.shapes.head_around(fit.estimate), seen.head)
-            fit = fit if fitting else None
-        elif fit and fit.log_odds > SURE_FIT:  # the observer knows a face that the verifier does not
-            seen = Detection(expected, 0.0)
-        elif seen.log_odds <= KEEP_HEAD:
-            fit, seen = None, self.heads.search_near(pixels, expected, 0.9)
-            if seen.log_odds <= KEEP_HEAD:
-                return self.believes(None) and self._coast(pixels, track, expected, time), False
-            abrupt = True
+            return seen, fit if fitting else None
+        if fit and fit.log_odds > SURE_FIT:  # the observer knows a face that the verifier does not
+            return Detection(expected, 0.0), fit
+        return seen, fit if seen.log_odds > KEEP_HEAD else None
+
+    def follow(self, pixels: Array, track: Track, time: float) -> tuple[bool, bool]:
+        """Move a track on. Returns whether it still has a head, and whether that head's picture changed abruptly."""
+        motion = track.expected_motion(time)
+        fit, abrupt = self._refit(pixels, track, motion, time)
+        expected = self.shapes.head_around(fit.estimate) if fit and fit.memory else track.head.moved(motion)
+        if fit and not abrupt and self._take_on_trust(pixels, track, fit, expected, time):
+            return True, False
+        seen, fit = self._verify(pixels, expected, fit)
+        if seen.log_odds <= KEEP_HEAD:
+            seen, abrupt = self.heads.search_near(pixels, expected, 0.9), True
+        if seen.log_odds <= KEEP_HEAD:
+            return self.believes(None) and self._coast(pixels, track, expected, time), False
         self.settle(pixels, track, seen, fit or self.start(pixels, seen.head), time, warm=fit is not None)
         return self.believes(track.fit), abrupt

@@ -18,6 +18,7 @@ NOVEL = 0.88  # looks that are less like all kept ones than this are kept too
 LIKE_NEARBY, LIKE_ANYWHERE = 0.38, 0.58
 LIKE_CLEARLY = 0.2  # more is asked when both have been seen clearly and from the front
 CLEAR_LEAD = 0.05  # by which the best claim to a head must beat the next
+CROWDED = 0.4  # the overlap from which a head may be covered, and its track led astray
 MERGED = 0.7  # the overlap from which two tracks are on one head
 SHORTEST_STEP = 1e-3  # seconds; frames that arrive in a burst say nothing of speed
 LONGEST_LEAP = 0.15  # seconds over which a velocity is extrapolated
@@ -42,7 +43,9 @@ class Track:
     memorised: float = -math.inf  # when its looks were last taken
     unchecked: int = 0  # frames since the verifier last looked
     template: Array | None = None  # its picture, for following it while it cannot be recognised
-    behind: bool = False  # it was last seen going behind another head
+    last_clear: tuple[Head, complex, float] | None = None  # head, velocity and time when no other head crowded it
+    beside: set[int] = field(default_factory=set)  # the ids it has been seen together with, which are other people
+    behind: Head | None = None  # the head that it went behind
     placed: bool = True  # False after a cut, when its position says nothing
 
     def expected_motion(self, time: float) -> Similarity:
@@ -85,7 +88,10 @@ class Track:
             return 1.0
         absence = time - self.time
         drifted = self.head.centre + self.velocity * min(absence, 1.0)
-        distance = min(abs(head.centre - self.head.centre), abs(head.centre - drifted)) / self.head.height
+        distance = min(abs(head.centre - self.head.centre), abs(head.centre - drifted))
+        if self.behind:  # it may come out on any side
+            distance = min(distance, max(abs(head.centre - self.behind.centre) - self.behind.height / 2, 0))
+        distance /= self.head.height
         growth = abs(math.log(head.height / self.head.height))
         return min(1.0, (distance / (1.5 + 2 * absence)) ** 2 + (growth / (0.7 + 0.3 * absence)) ** 2)
 
@@ -97,17 +103,23 @@ class Identities:
         self._next_id = 0
 
     def claimant(self, head: Head, looks: Looks, time: float) -> Track | None:
-        """The absent track that this head clearly is. In doubt, none."""
-        leads = sorted((track.claim(looks, track.strangeness(head, time)), i) for i, track in enumerate(self.absent))
-        if not leads or leads[-1][0] < 0 or (len(leads) > 1 and leads[-1][0] - leads[-2][0] < CLEAR_LEAD):
+        """The absent or unrecognised track that this head clearly is. In doubt between two people, none."""
+        near = [track for track in self.present + self.absent if track.strangeness(head, time) < 1]
+        adrift = [track for track in self.present if track.sure_time < time and track in near]
+        claims = {track: track.claim(looks, track.strangeness(head, time)) for track in self.absent + adrift}
+        if (best := max(claims.values(), default=-1)) < 0:
             return None
-        return self.absent[leads[-1][1]]
+        rivals = [track for track, claim in claims.items() if claim > best - CLEAR_LEAD]
+        # Tracks that look alike, were in one place and were never seen together are one person who has had two ids.
+        if any(b.id in a.beside or a not in near or b not in near for a, b in combinations(rivals, 2)):
+            return None
+        return max((track for track in rivals if claims[track] >= 0), key=lambda track: track.sure_time)
 
     def admit(self, head: Head, looks: Looks, time: float) -> Track:
         track = Track(self._next_id, head, time, time)
         if old := self.claimant(head, looks, time):
-            self.absent.remove(old)
-            track.id, track.gallery = old.id, old.gallery
+            (self.absent if old in self.absent else self.present).remove(old)
+            track.id, track.gallery, track.beside = old.id, old.gallery, old.beside
         else:
             self._next_id += 1
         track.memorise(looks)
@@ -116,32 +128,52 @@ class Identities:
         return track
 
     def lose(self, track: Track) -> None:
+        """Its last steps may have been onto something else, so it is left where it was last clear."""
         self.present.remove(track)
+        if track.last_clear:
+            track.head, track.velocity, track.time = track.last_clear
         track.fit = track.template = None
         self.absent.append(track)
 
     def forget(self, time: float) -> None:
-        if self.absent:
-            self.absent = [track for track in self.absent if time - track.time <= MEMORY_SECONDS]
+        for expired in [track for track in self.absent if time - track.time > MEMORY_SECONDS]:
+            self.absent.remove(expired)
+            for track in self.present + self.absent:
+                track.beside.discard(expired.id)
 
     def cut(self) -> None:
         for track in self.absent:
             track.placed = False
 
+    def _overlapping(self, least: float) -> list[tuple[Track, Track]]:
+        return [(a, b) for a, b in combinations(self.present, 2) if overlap(a.head, b.head) > least]
+
     def merged(self) -> Iterator[tuple[Track, Track]]:
         """Pairs of tracks that have come to follow one head."""
-        for first, second in combinations(list(self.present), 2):
-            if overlap(first.head, second.head) > MERGED and first in self.present and second in self.present:
+        for first, second in self._overlapping(MERGED):
+            if first in self.present and second in self.present:
                 yield first, second
 
-    def hidden(self, time: float) -> Iterator[tuple[int, Head]]:
-        """The ids and expected places of heads that have just gone behind another."""
+    def hidden(self, time: float) -> Iterator[tuple[Track, Head, Head]]:
+        """Each track that has just gone behind another head, with its expected place and that head."""
         for track in self.absent:
             if track.placed and time - track.sure_time < HIDDEN_SECONDS:
                 head = track.head._replace(centre=track.head.centre + track.velocity * (time - track.time) / 2)
-                if any(overlap(head, other.head) > 0.4 and other.sure_time == time for other in self.present):
-                    track.behind = True
-                    yield track.id, head
+                others = (other.head for other in self.present if other.sure_time == time and other.id in track.beside)
+                if cover := next((other for other in others if overlap(head, other) > CROWDED), None):
+                    yield track, head, cover
+
+    def review(self, time: float) -> None:
+        """End a frame: note who is with whom, who is clear of the others and who has gone behind one."""
+        seen = {track.id for track in self.present if track.sure_time == time}
+        crowded = {track for pair in self._overlapping(CROWDED) for track in pair}
+        for track in self.present:
+            if track.id in seen:
+                track.beside |= seen
+            if track not in crowded or not track.last_clear or time - track.last_clear[2] > HIDDEN_SECONDS:
+                track.last_clear = track.head, track.velocity, track.time
+        for track, _, cover in self.hidden(time):
+            track.behind = cover
 
     def is_on_a_chest(self, head: Head) -> bool:
         """Whether a head lies where a face printed on a shirt would: right under a smaller one."""

@@ -123,7 +123,6 @@ class FrameLoop:
 
     def _follow(self, pixels: Array, track: Track, time: float, cut: bool) -> None:
         """Move a track on, or mark it absent if it has lost its head."""
-        before = track.head, track.velocity, track.time
         held, abrupt = self.follower.follow(pixels, track, time)
         held = held and self.search.in_frame(track.head)
         held = held and 0.5 * self.search.min_face < track.head.height < 2 * max(self._size)
@@ -136,7 +135,6 @@ class FrameLoop:
                 track.memorise(looks)
             track.memorised = time
         if not held:
-            track.head, track.velocity, track.time = before
             self.identities.lose(track)
 
     def _separate(self, pixels: Array) -> None:
@@ -188,6 +186,7 @@ class FrameLoop:
         if cut:
             identities.cut()
         self._discover(pixels, time, thorough=cut)
+        identities.review(time)
         found = [(track.id, track.head, track.log_odds, track.fit) for track in identities.present]
-        found += [(face_id, head, 0.0, None) for face_id, head in identities.hidden(time)]
+        found += [(track.id, head, 0.0, None) for track, head, _ in identities.hidden(time)]
         return self._result(pixels, sorted(found[: self.settings.max_faces], key=lambda each: each[0]), clock, time)
