@@ -15,6 +15,7 @@ import tracker
 from tracker.io.ffmpeg import av
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and limits")
+heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits ignoring it
 
 
 def visible(folder):
@@ -90,14 +91,14 @@ def test_a_missing_file_is_one_line(tmp_path):
     assert (done.exit_code, done.stderr) == (1, f"Error: {tmp_path / 'missing.mp4'}: No such file or directory\n")
 
 
-@pytest.mark.parametrize("extra", [[], ["--smooth"], ["--jobs", 2]])
+@pytest.mark.parametrize("extra", [[], ["--smooth"], ["--jobs", "2"]])
 def test_a_batch_goes_on_past_bad_and_cut_files(tmp_path, clip, extra):
     (tmp_path / "bad.mp4").write_text("hello")
     cut = write_video(tmp_path / "a_cut.mkv", frames("sway")[:20])
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size * 7 // 10])
     for _ in range(2):  # a cut file is still reported when it is skipped
-        done = facetrack("run", tmp_path, "-o", tmp_path, *extra)
-        assert done.exit_code == 1 and "bad.mp4: not a video" in done.stderr and "a_cut.mkv: cut short" in done.stderr
+        done = subprocess.run([*COMMAND, "run", tmp_path, "-o", tmp_path, *extra], capture_output=True, text=True)
+        assert done.returncode == 1 and "bad.mp4: not a video" in done.stderr and "a_cut.mkv: cut short" in done.stderr
     assert len(rows(tmp_path / "clip.csv")) == 20 and 5 < len(rows(tmp_path / "a_cut.csv")) < 20
     assert (
         "already done" in done.stdout
@@ -138,7 +139,6 @@ def test_inputs_with_one_name_do_not_collide(tmp_path):
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
 def test_after_a_kill_nothing_looks_finished_and_the_batch_resumes(tmp_path, clip, name):
     arguments = ["run", clip, write_video(tmp_path / "long.mp4", frames("sway") * 5), "-o", tmp_path / "out"]
-    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits ignoring it
     with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, preexec_fn=heed_ctrl_c) as process:
         wait_for(lambda: list(tmp_path.glob("out/long.overlay*.partial")))
         process.send_signal(getattr(signal, name))
@@ -147,6 +147,20 @@ def test_after_a_kill_nothing_looks_finished_and_the_batch_resumes(tmp_path, cli
     done = facetrack(*arguments)
     assert done.exit_code == 0 and "clip.mp4: already done" in done.stdout
     assert len(rows(tmp_path / "out" / "long.csv")) == 600 and not list(tmp_path.glob("out/*.partial"))
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_workers_stop_with_their_batch_and_leave_nothing(tmp_path, name):
+    first = write_video(tmp_path / "a.mp4", frames("sway") * 10)
+    clips = [first, *(shutil.copy(first, tmp_path / f"{other}.mp4") for other in "bcd")]
+    command = [*COMMAND, "run", *clips, "-o", tmp_path / "out", "--jobs", "2"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as process:
+        wait_for(lambda: len(list(tmp_path.glob("out/*.overlay*.partial"))) == 2)
+        process.send_signal(getattr(signal, name))
+        _, errors = process.communicate(timeout=60)  # the pipe stays open for as long as any worker lives
+    assert process.returncode != 0 and "Traceback" not in errors
+    assert visible(tmp_path / "out") == []
 
 
 @posix

@@ -38,15 +38,15 @@ def run(
     and NAME.overlay.mp4. Inputs that are already done are skipped.
     """
     options.spare_threads()
-    from tracker.jobs import batch
+    from tracker.jobs import batch, workers
     from tracker.jobs.offline import run_job
 
     terminal.announce_compiling()
     work = batch.plan_jobs(inputs, output, options.recipe_from(tracking, smooth, fps), not no_video, overwrite)
     if scheduler:
-        outcomes = batch.on_cluster(work, scheduler)
+        outcomes = workers.on_cluster(work, scheduler)
     elif min(jobs, len(work)) > 1:
-        outcomes = batch.on_processes(work, jobs)
+        outcomes = workers.on_processes(work, jobs)
     else:
         outcomes = (run_job(job, terminal.progress) for job in work)
     failures = 0

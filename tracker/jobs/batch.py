@@ -1,22 +1,16 @@
-"""Many inputs: what each one's results are called, and where the work is done."""
+"""Many inputs: which files they are, and what each one's results are called."""
 
 import hashlib
-import multiprocessing
 import os
-import signal
-import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 from natsort import natsorted
 
-from tracker.errors import FacetrackError, OutputError
+from tracker.errors import OutputError
 from tracker.io.images import is_image
-from tracker.jobs.offline import Job, Outcome, Recipe, run_job
+from tracker.jobs.offline import Job, Recipe
 from tracker.jobs.recording import Outputs
 
 VIDEO_SUFFIXES = {
@@ -64,53 +58,3 @@ def plan_jobs(sources: Sequence[Path], folder: Path, recipe: Recipe, overlay: bo
                 raise OutputError(f"{path}: this input would be replaced by the results of {source}; choose another -o")
         jobs.append(Job(source, outputs, recipe, overwrite))
     return jobs
-
-
-def _obey_parent() -> None:
-    """A worker is stopped by its parent, and leaves through its `finally` blocks."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-
-
-def _died(job: Job) -> Outcome:
-    return Outcome(job, error=f"{job.source}: its worker died; run the batch again to finish it")
-
-
-def on_processes(jobs: Sequence[Job], count: int) -> Iterator[Outcome]:
-    pool = ProcessPoolExecutor(min(count, len(jobs)), multiprocessing.get_context("spawn"), _obey_parent)
-    futures = {pool.submit(run_job, job): job for job in jobs}
-    try:
-        for future in as_completed(futures):
-            yield _died(futures[future]) if isinstance(future.exception(), BrokenProcessPool) else future.result()
-    finally:
-        pool.shutdown(wait=all(future.done() for future in futures), cancel_futures=True)
-        for worker in multiprocessing.active_children():
-            worker.terminate()
-
-
-def _absolute(job: Job) -> Job:
-    """Workers elsewhere share the file system, but not the current folder."""
-    shapes, heads, overlay = (
-        path and path.absolute() for path in (job.recipe.shape_model, job.recipe.head_model, job.outputs.overlay)
-    )
-    outputs = Outputs(job.outputs.faces.absolute(), job.outputs.timings.absolute(), overlay)
-    return Job(job.source.absolute(), outputs, replace(job.recipe, shape_model=shapes, head_model=heads), job.overwrite)
-
-
-def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
-    """The scheduler gives a dead worker's files to another."""
-    try:
-        import distributed
-    except ImportError as error:
-        raise FacetrackError("--scheduler needs Dask: install facetrack with its `cluster` extra") from error
-    try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise FacetrackError(f"{address}: no Dask scheduler answers there") from error
-    with client:
-        futures = {client.submit(run_job, _absolute(job), pure=False): job for job in jobs}
-        for future in distributed.as_completed(futures, loop=client.loop):
-            try:
-                yield future.result()._replace(job=futures[future])
-            except (distributed.KilledWorker, distributed.client.FutureCancelledError):
-                yield _died(futures[future])
