@@ -76,6 +76,23 @@ def test_a_crop_is_where_its_view_says(scale, angle):
     np.testing.assert_allclose(crop(as_pixels(ramp), view, 12), places.real + places.imag, atol=0.15)
 
 
+@given(seeds, st.floats(-3.2, 3.2), st.integers(1, 40))
+def test_a_turned_crop_interpolates_the_upright_one(seed, angle, size):
+    rng = np.random.default_rng(seed)
+    pixels = as_pixels(rng.integers(0, 256, (*rng.integers(1, 60, 2), 3), np.uint8))
+    step, centre, side = rng.uniform(0.3, 20), complex(*rng.uniform(-20, 80, 2)), size + 20
+    axis = np.arange(size) - (size - 1) / 2
+    places = np.exp(1j * angle) * (axis + 1j * axis[:, None]) + (side - 1) / 2 * (1 + 1j)
+    expected = map_coordinates(crop(pixels, Similarity(step, centre), side), [places.imag, places.real], order=1)
+    np.testing.assert_allclose(crop(pixels, Similarity(step * np.exp(1j * angle), centre), size), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("view", [Similarity(0, 0), Similarity(np.inf, 0), Similarity(1, np.nan)])
+def test_a_view_of_nowhere_is_refused(view):
+    with pytest.raises(ValueError, match="empty or boundless"):
+        crop(as_pixels(np.zeros((20, 20), np.uint8)), view, 8)
+
+
 def test_standardising_matches_its_formula(rng):
     patch = rng.uniform(0, 255, (20, 20)).astype(np.float32)
     scores = (patch - patch[5:15, 5:15].mean()) / np.sqrt(patch[5:15, 5:15].var() + 9)

@@ -1,7 +1,8 @@
-"""A vector of LANES float32 values for kernels, with + - * and `abs`. Nothing here checks bounds.
+"""A vector of LANES float32 values for kernels, with + - * and `abs`.
 
 numba's own vectoriser keeps sums in memory and handles short rows badly. These vectors are LLVM's portable ones,
 so the same code compiles for AVX-512, AVX2 and NEON. Arrays are contiguous, and an index is a flat one.
+As elsewhere, bounds are checked only under NUMBA_BOUNDSCHECK.
 """
 
 import operator
@@ -53,8 +54,16 @@ def data_of(context: Any, builder: Any, signature: Any, arguments: Any, position
     return context.make_array(signature.args[position])(context, builder, arguments[position]).data
 
 
-def _at(builder: Any, data: Any, index: Any, kind: Any = FLOATS) -> Any:
-    return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
+def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, position: int = 0) -> Any:
+    """A function that emits the address of a vector in an array argument."""
+    array = context.make_array(signature.args[position])(context, builder, arguments[position])
+
+    def at(index: Any, kind: Any = FLOATS) -> Any:
+        for end in (0, kind.count - 1) if context.enable_boundscheck else ():
+            cgutils.do_boundscheck(context, builder, builder.add(index, index.type(end)), array.nitems)
+        return builder.bitcast(builder.gep(array.data, [index]), kind.as_pointer())
+
+    return at
 
 
 def _vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
@@ -133,8 +142,7 @@ def total(_: Any, values: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = data_of(context, builder, signature, arguments, 0)
-        return builder.load(_at(builder, data, arguments[1]), align=4, typ=FLOATS)
+        return builder.load(_addresses(context, builder, signature, arguments)(arguments[1]), align=4, typ=FLOATS)
 
     return (VECTOR(array, types.intp), generate) if array.dtype == types.float32 else None
 
@@ -147,9 +155,9 @@ def load_rows(_: Any, array: Any, index: Any, pitch: Any, side: Any) -> Any:
     count = side.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data, kind = data_of(context, builder, signature, arguments, 0), ir.VectorType(FLOATS.element, count)
+        at, kind = _addresses(context, builder, signature, arguments), ir.VectorType(FLOATS.element, count)
         first, second = (
-            builder.load(_at(builder, data, start, kind), align=4, typ=kind) if rows * count <= LANES else kind(None)
+            builder.load(at(start, kind), align=4, typ=kind) if rows * count <= LANES else kind(None)
             for rows, start in ((1, arguments[1]), (2, builder.add(*arguments[1:3])))
         )
         return _shuffle(builder, first, second, list(range(LANES)))
@@ -160,8 +168,7 @@ def load_rows(_: Any, array: Any, index: Any, pitch: Any, side: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = data_of(context, builder, signature, arguments, 0)
-        builder.store(arguments[2], _at(builder, data, arguments[1]), align=4)
+        builder.store(arguments[2], _addresses(context, builder, signature, arguments)(arguments[1]), align=4)
 
     return (types.void(array, types.intp, VECTOR), generate) if array.dtype == types.float32 else None
 
@@ -174,8 +181,8 @@ def load_grey(_: Any, pixels: Any, index: Any, channels: Any) -> Any:
     count = channels.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data, kind = data_of(context, builder, signature, arguments, 0), ir.VectorType(ir.IntType(8), count * LANES)
-        raw = builder.load(_at(builder, data, builder.mul(*arguments[1:]), kind), align=1, typ=kind)
+        at, kind = _addresses(context, builder, signature, arguments), ir.VectorType(ir.IntType(8), count * LANES)
+        raw = builder.load(at(builder.mul(*arguments[1:]), kind), align=1, typ=kind)
         if count == 1:
             return builder.uitofp(raw, FLOATS)
 
@@ -195,14 +202,14 @@ def transpose(_: Any, source: Any, target: Any, index: Any, pitch: Any) -> Any:
     """Write the columns of the LANES vectors at the start of `source` as rows, `pitch` apart from `index` on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        given, wanted = (data_of(context, builder, signature, arguments, i) for i in (0, 1))
+        given, wanted = (_addresses(context, builder, signature, arguments, i) for i in (0, 1))
         (first, step), half = arguments[2:], LANES // 2
-        rows = [builder.load(_at(builder, given, first.type(i * LANES)), align=4, typ=FLOATS) for i in range(LANES)]
+        rows = [builder.load(given(first.type(i * LANES)), align=4, typ=FLOATS) for i in range(LANES)]
         zips = [[start + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
         for _ in range(half.bit_length()):
             rows = [_shuffle(builder, rows[i], rows[i + half], order) for i in range(half) for order in zips]
         for i, row in enumerate(rows):
-            builder.store(row, _at(builder, wanted, builder.add(first, builder.mul(step, step.type(i)))), align=4)
+            builder.store(row, wanted(builder.add(first, builder.mul(step, step.type(i)))), align=4)
 
     return types.void(source, target, types.intp, types.intp), generate
 
@@ -212,7 +219,8 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask for an element to be brought into the cache. It cannot fault."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _at(builder, data_of(context, builder, signature, arguments, 0), arguments[1], ir.IntType(8))
+        element = builder.gep(data_of(context, builder, signature, arguments, 0), [arguments[1]])
+        address = builder.bitcast(element, cgutils.voidptr_t)
         reading, keep, of_data = map(ir.IntType(32), (0, 3, 1))
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, reading, keep, of_data)
 

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tracker.constellation.parts import PartDetector
+import numpy as np
+
+from tracker.constellation.parts import PartDetector, respond
 from tracker.constellation.scan import Proposal, scan_tile, tile_around
 from tracker.constellation.templates import TemplateDetector
 from tracker.geometry import Array, Head, overlap
@@ -36,6 +38,11 @@ def suppress(detections: Sequence[Detection]) -> list[Detection]:
 class HeadModel:
     detector: PartDetector | TemplateDetector
     verifier: Verifier | None  # a model of the published kind has none
+
+    def warm_up(self) -> None:
+        """Run the kernel that a blank picture does not reach."""
+        if isinstance(self.detector, PartDetector):
+            self.detector.explain(respond(self.detector.net, np.zeros((64, 64), np.float32)))
 
     def confirm(self, pixels: Array, proposal: Proposal) -> Detection:
         if self.verifier is None:

@@ -101,6 +101,7 @@ class FrameLoop:
         rehearsal = FrameLoop(self.heads, self.shapes, self.settings)
         for time in range(2):
             rehearsal.update(pixels, time)
+        self.heads.warm_up()
         rehearsal._looks(pixels, self.heads.recheck(pixels, head).head, None)
         fitter = self.follower.fitter
         rehearsal._face(0, head, 0, fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1))
