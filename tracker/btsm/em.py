@@ -7,6 +7,7 @@ import numpy as np
 
 from tracker.btsm.prior import ShapePrior
 from tracker.compute.jit import kernel, leaf
+from tracker.compute.linear import dot, mix, padded_rows
 from tracker.geometry import Array, Similarity
 
 MOST_STEPS = 30
@@ -77,7 +78,11 @@ def _iterate(
     count, pose = len(y), Similarity(linear, shift)
     b, weights, spread = np.zeros(rank), np.empty(count), np.empty(count)
     x, expected, shape = np.empty_like(y), np.empty_like(y), np.zeros_like(y)
-    flat_x, flat_expected = x.view(np.float64), expected.view(np.float64)
+    # In float32 the modes fit the nearest cache. They meet only offsets from the mean, so little is rounded away.
+    modes, offsets = padded_rows(rank, 2 * count), padded_rows(1, 2 * count)
+    for k in range(rank):
+        for j in range(2 * count):
+            modes[k, j] = prior.modes[k, j]
     sigma2, step, trust = 0.0, 0, 0.0
     for k in range(rank, len(prior.variances)):
         sigma2 += prior.variances[k] / (len(prior.variances) - rank)
@@ -86,12 +91,9 @@ def _iterate(
     for i in range(count):
         weights[i] = 1 / variances[i]
     while True:
+        mix(b, modes, offsets)
         for i in range(count):
-            expected[i] = prior.mean[i]
-        for k in range(rank):
-            mode, amount = prior.modes[k], b[k]
-            for j in range(2 * count):
-                flat_expected[j] += amount * mode[j]
+            expected[i] = prior.mean[i] + complex(offsets[0, 2 * i], offsets[0, 2 * i + 1])
         trust = _expect(prior.mean, expected, sigma2, y, weights, pose, x, spread)
         moved = 0.0
         for i in range(count):
@@ -102,11 +104,10 @@ def _iterate(
             return shape, pose.linear, pose.shift, b, step, trust
         step += 1
         pose = _best_pose(x, spread, y, weights)
+        for i in range(count):
+            offsets[0, 2 * i], offsets[0, 2 * i + 1] = (x[i] - prior.mean[i]).real, (x[i] - prior.mean[i]).imag
         for k in range(rank):  # (11)
-            mode, along = prior.modes[k], 0.0
-            for j in range(2 * count):
-                along += mode[j] * flat_x[j]
-            b[k] = along * prior.variances[k] / (prior.variances[k] + sigma2)
+            b[k] = dot(modes, k, offsets, 0) * prior.variances[k] / (prior.variances[k] + sigma2)
 
 
 def btsm_update(

@@ -10,7 +10,7 @@ import numpy as np
 
 from tracker.compute.jit import float32, helper, kernel
 from tracker.compute.simd import LANES, aligned
-from tracker.compute.tile import PIXELS, WIDEST, tile_1, tile_2, tile_3, tile_4
+from tracker.compute.tile import PIXELS, WIDEST, dense_tile, tile_1, tile_2, tile_3, tile_4
 from tracker.geometry import Array
 
 LARGEST_INPUT = 4095
@@ -81,7 +81,8 @@ def _quantised(maps: Array, padding: int) -> tuple[Array, float]:
     for i in range(bits.size):
         largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
     unit = float32(np.int32(largest).view(np.float32) / LARGEST_INPUT + 1e-30)
-    out, gain = np.zeros((rows + 2 * padding) * pitch + 1, np.int16), float32(1) / unit
+    size, gain = (rows + 2 * padding) * pitch + 1, float32(1) / unit  # a last odd value is paired with a zero weight
+    out = np.zeros(size, np.int16) if padding else np.empty(size, np.int16)
     for row in range(rows):
         given, inside = source[row], out[(row + padding) * pitch + padding * channels :]
         for i in range(given.size):
@@ -104,10 +105,14 @@ def _apply(net: Network, index: int, maps: Array) -> Array:
     for row in range(rows):
         for column in range(columns):
             starts[row * columns + column] = stride * (row * pitch + column * inputs)
-    vectors = WIDEST
+    sizes, vectors = (size, (size * inputs + 1) // 2, pitch, outputs), WIDEST
+    if count == 1 and outputs >= WIDEST * LANES:
+        for channel in range(0, outputs, WIDEST * LANES):
+            where = (0, min(channel, outputs - WIDEST * LANES), 2 * offset)
+            dense_tile(source, starts, net.tables, out, where, sizes, unit, floor)
+        return out[:outputs].reshape(1, 1, outputs)
     while outputs % (vectors * LANES):
         vectors -= 1
-    sizes = (size, (size * inputs + 1) // 2, pitch, outputs)
     for channel in range(0, outputs, vectors * LANES):
         for pixel in range(0, count, PIXELS):
             where = (pixel, channel, 2 * offset)

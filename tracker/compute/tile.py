@@ -15,8 +15,8 @@ PIXELS = 6  # output pixels in a tile
 WIDEST = 4 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 1
 
 
-def _tile(vectors: int) -> Any:
-    """Make the routine for PIXELS pixels by `vectors` * LANES channels. It checks no bounds.
+def _tile(vectors: int, count: int = PIXELS) -> Any:
+    """Make the routine for `count` pixels by `vectors` * LANES channels. It checks no bounds.
 
     `source` is int16, and `starts` gives each output pixel's offset in it. `table` has a column for each channel
     and 32-bit cells: rows of int16 weights in pairs, then a row of float32 scales and one of biases. `where` is
@@ -37,7 +37,7 @@ def _tile(vectors: int) -> Any:
         def load_row(row: Any, kind: Any) -> list[Any]:
             return [builder.load(at, align=4, typ=kind) for at in cells(table, row, kind)]
 
-        pixels = [builder.add(pixel, index(p)) for p in range(PIXELS)]
+        pixels = [builder.add(pixel, index(p)) for p in range(count)]
         inputs = [builder.gep(source, [builder.load(builder.gep(starts, [p]))]) for p in pixels]
         sums = [[cgutils.alloca_once_value(builder, WORDS(None)) for _ in range(vectors)] for _ in pixels]
         with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, pairs) as pair:
@@ -67,3 +67,4 @@ def _tile(vectors: int) -> Any:
 
 
 tile_1, tile_2, tile_3, tile_4 = (_tile(vectors) for vectors in (1, 2, 3, 4))
+dense_tile = _tile(WIDEST, 1)

@@ -1,42 +1,18 @@
 """Image motion at each landmark between two aligned crops: Lucas-Kanade, solved jointly under the shape prior."""
 
-import math
 
 import numpy as np
 
 from tracker.compute.jit import kernel, leaf
+from tracker.compute.linear import dot, factorise, mix, padded_rows, solve
 from tracker.compute.patches import bilinear, window_at
-from tracker.compute.simd import LANES, aligned, load, load_rows, store, total, whole_vectors, zeros
+from tracker.compute.simd import LANES, aligned, load, load_rows, store, total, zeros
 from tracker.geometry import Array
 
 WINDOW = 8
 AREA = WINDOW * WINDOW
 POSE = 4  # the first unknowns: shift, scale and turn
 NOISE = 0.002  # the variance of a standardised pixel that matches well
-
-
-@leaf
-def _solve(matrix: Array, vector: Array) -> None:
-    """Solve in place, given the lower Cholesky factor."""
-    for i in range(len(vector)):
-        for j in range(i):
-            vector[i] -= matrix[i, j] * vector[j]
-        vector[i] /= matrix[i, i]
-    for i in range(len(vector) - 1, -1, -1):
-        vector[i] /= matrix[i, i]
-        for j in range(i):
-            vector[j] -= matrix[i, j] * vector[i]
-
-
-@leaf
-def _factorise(matrix: Array) -> None:
-    """Cholesky in place, on the lower triangle. LAPACK's call would cost more than the sums."""
-    for i in range(len(matrix)):
-        for j in range(i + 1):
-            rest = matrix[i, j]
-            for k in range(j):
-                rest -= matrix[i, k] * matrix[j, k]
-            matrix[i, j] = math.sqrt(max(rest, 1e-12)) if i == j else rest / matrix[j, j]
 
 
 @leaf
@@ -75,15 +51,6 @@ def _compare(templates: Array, start: int, image: Array, size: int, corner: comp
     return total(pull_x), total(pull_y), max(total(squares) / AREA - (total(sums) / AREA) ** 2, 0.0)
 
 
-@leaf
-def _dot(first: Array, row: int, second: Array, other: int) -> float:
-    """Of two rows, whose length is a multiple of LANES."""
-    sums, length = zeros(), first.shape[1]
-    for at in range(0, length, LANES):
-        sums += load(first, row * length + at) * load(second, other * length + at)
-    return total(sums)
-
-
 @kernel
 def measure_flow(
     before: Array, after: Array, points: Array, guess: Array, trust: Array, modes: Array
@@ -94,10 +61,10 @@ def measure_flow(
     weighs the points. The rows of `modes` (K, 2N) are the motions of one standard deviation.
     """
     count, size, unknowns = len(points), len(before), POSE + len(modes)
-    templates, length = aligned(count * 3 * AREA), whole_vectors(2 * count)
+    templates, tensors, weights = aligned(count * 3 * AREA), np.empty((count, 3), np.float32), np.empty(count)
     corners, motion, misfit = np.empty_like(points), np.empty_like(points), np.empty(count)
-    basis, weighted = np.zeros((unknowns, length), np.float32), np.zeros((unknowns, length), np.float32)
-    tensors, pulls, weights = np.empty((count, 3), np.float32), np.zeros((1, length), np.float32), np.empty(count)
+    basis, weighted = padded_rows(unknowns, 2 * count), padded_rows(unknowns, 2 * count)
+    pulls, moves = padded_rows(1, 2 * count), padded_rows(1, 2 * count)
     shift, turn, radius2 = 0j, 0j, 1e-9
     for i in range(count):
         shift += guess[i] * (1 / count)
@@ -119,7 +86,6 @@ def measure_flow(
             basis[POSE + k, j] = modes[k, j]
 
     normal, amounts, step = np.empty((unknowns, unknowns)), np.zeros(unknowns), np.empty(unknowns)
-    flat_motion = motion.view(np.float64)
     for sweep in range(2):
         for i in range(count):
             pull_x, pull_y, variance = _compare(templates, i * 3 * AREA, after, size, corners[i] + motion[i])
@@ -134,14 +100,15 @@ def measure_flow(
                     weighted[k, 2 * i] = weights[i] * (tensors[i, 0] * x + tensors[i, 1] * y)
                     weighted[k, 2 * i + 1] = weights[i] * (tensors[i, 1] * x + tensors[i, 2] * y)
                 for other in range(k + 1):
-                    normal[k, other] = _dot(weighted, k, basis, other)
+                    normal[k, other] = dot(weighted, k, basis, other)
                 normal[k, k] += 1
-            _factorise(normal)
+            factorise(normal)
         for k in range(unknowns):
-            step[k] = _dot(basis, k, pulls, 0) - amounts[k]
-        _solve(normal, step)
+            step[k] = dot(basis, k, pulls, 0) - amounts[k]
+        solve(normal, step)
         for k in range(unknowns):
             amounts[k] += step[k]
-            for j in range(2 * count):
-                flat_motion[j] += step[k] * basis[k, j]
+        mix(step, basis, moves)
+        for i in range(count):
+            motion[i] += complex(moves[0, 2 * i], moves[0, 2 * i + 1])
     return motion, misfit

@@ -166,7 +166,7 @@ class Identities:
     def review(self, time: float) -> None:
         """End a frame: note who is with whom, who is clear of the others and who has gone behind one."""
         seen = {track.id for track in self.present if track.sure_time == time}
-        crowded = {track for pair in self._overlapping(CROWDED) for track in pair}
+        crowded = {track for pair in self._overlapping(CROWDED) for track in pair} if len(self.present) > 1 else ()
         for track in self.present:
             if track.id in seen:
                 track.beside |= seen
