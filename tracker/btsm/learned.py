@@ -5,7 +5,8 @@ The close look is at the pixels themselves: strided maps alone would make the re
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class PointNet(NamedTuple):
     point_weights: Array  # (N, outputs, hidden)
     mixer: Network  # context and all messages -> every point's x, y and log σ
 
+    def plain(self) -> tuple[Any, ...]:
+        """As bare tuples, which numba takes in several microseconds less."""
+        return tuple(tuple(each) if isinstance(each, Network) else each for each in self)
+
     def checked(self) -> "PointNet":
         count, outputs, hidden = self.point_weights.shape
         fits = self.point_bias.shape == (count, hidden) and self.local.layout[-1, 4] == hidden
@@ -53,18 +58,25 @@ def _read(maps: Array, stride: int, point: complex, out: Array, start: int) -> N
 
 
 @leaf
-def _close_look(patch: Array, point: complex, out: Array, start: int) -> None:
-    """The window around a point, at zero mean and nearly unit contrast. It spills a few values past its end."""
+def _cut_window(patch: Array, point: complex, out: Array, start: int) -> None:
+    """The close look at a point. It spills a few values past its end."""
     first, fraction = window_at(point + (CROP - WINDOW) / 2 * (1 + 1j), WINDOW, CROP)
-    sums = squares = zeros()
     for row in range(WINDOW):
-        values = bilinear(patch, first + row * CROP, 1, CROP, fraction, WINDOW)
-        store(out, start + row * WINDOW, values)
-        sums, squares = sums + values, squares + values * values
-    mean = total(sums) / WINDOW**2
-    gain = 1 / np.sqrt(max(total(squares) / WINDOW**2 - mean * mean, 0) + 0.05)
-    for at in range(start, start + WINDOW**2, LANES):
-        store(out, at, (load(out, at) - mean) * gain)
+        store(out, start + row * WINDOW, bilinear(patch, first + row * CROP, 1, CROP, fraction, WINDOW))
+
+
+@leaf
+def _level_windows(rows: Array) -> None:
+    """Give the window at the start of each row zero mean and nearly unit contrast."""
+    for start in range(0, rows.size, rows.shape[1]):
+        sums = squares = zeros()
+        for at in range(0, WINDOW**2, LANES):
+            values = load(rows, start + at)
+            sums, squares = sums + values, squares + values * values
+        mean = total(sums) / WINDOW**2
+        gain = 1 / np.sqrt(max(total(squares) / WINDOW**2 - mean * mean, 0) + 0.05)
+        for at in range(0, WINDOW**2, LANES):
+            store(rows, start + at, (load(rows, start + at) - mean) * gain)
 
 
 @kernel
@@ -72,30 +84,36 @@ def close_looks(patches: Array, points: Array) -> Array:
     """For training: the (crops, N, WINDOW²) windows that `locate` would cut from standardised crops."""
     if patches.shape != (len(points), CROP, CROP):
         raise ValueError("the crops do not match their points")
-    out = np.empty(points.size * WINDOW**2 + LANES, np.float32)
+    out = np.empty((points.size + 1, WINDOW**2), np.float32)
     for i, point in enumerate(points.ravel()):
-        _close_look(patches[i // points.shape[1]], point, out, i * WINDOW**2)
-    return out[:-LANES].reshape(*points.shape, WINDOW**2)
+        _cut_window(patches[i // points.shape[1]], point, out, i * WINDOW**2)
+    _level_windows(out[:-1])
+    return out[:-1].reshape(*points.shape, WINDOW**2)
 
 
 @kernel
-def locate(net: PointNet, patch: Array, linear: complex, shift: complex, gain: float) -> tuple[Array, Array]:
-    """From a standardised crop: the points and `gain` times their spreads, through the view (linear, shift)."""
-    fine = forward(net.fine, patch)
-    middle = forward(net.middle, fine)
-    context = forward(net.context, middle)[0, 0]
-    guess = forward(net.guess, context.reshape(1, 1, -1))[0, 0]
+def locate(plain: Any, patch: Array, linear: complex, shift: complex, gain: float) -> tuple[Array, Array]:
+    """From a standardised crop: the points and `gain` times their spreads, through the view (linear, shift).
+
+    `plain` is from `PointNet.plain`.
+    """
+    net = PointNet(*plain)
+    fine = forward(Network(*net.fine), patch)
+    middle = forward(Network(*net.middle), fine)
+    context = forward(Network(*net.context), middle)[0, 0]
+    guess = forward(Network(*net.guess), context.reshape(1, 1, -1))[0, 0]
     count, outputs, width = net.point_weights.shape
     points, spreads = np.empty(count, np.complex128), np.empty(count)
     features = np.empty((1, count, WINDOW**2 + fine.shape[2] + middle.shape[2]), np.float32)
     for i in range(count):
         points[i] = complex(guess[2 * i], guess[2 * i + 1])
         start = i * features.shape[2]
-        _close_look(patch, points[i], features, start)
+        _cut_window(patch, points[i], features, start)
         _read(fine, FINE_STRIDE, points[i], features, start + WINDOW**2)
         _read(middle, MIDDLE_STRIDE, points[i], features, start + WINDOW**2 + fine.shape[2])
+    _level_windows(features[0])
 
-    hidden, own = forward(net.local, features)[0], np.empty((count, OWN_OUTPUTS), np.float32)
+    hidden, own = forward(Network(*net.local), features)[0], np.empty((count, OWN_OUTPUTS), np.float32)
     messages = np.empty(context.size + count * (outputs - OWN_OUTPUTS), np.float32)
     for j in range(context.size):
         messages[j] = context[j]
@@ -111,7 +129,7 @@ def locate(net: PointNet, patch: Array, linear: complex, shift: complex, gain: f
             else:
                 messages[context.size + i * (outputs - OWN_OUTPUTS) + output - OWN_OUTPUTS] = total(sums)
 
-    shared = forward(net.mixer, messages.reshape(1, 1, -1))[0, 0]
+    shared = forward(Network(*net.mixer), messages.reshape(1, 1, -1))[0, 0]
     gain *= abs(linear)
     for i in range(count):
         points[i] += complex(own[i, 0] + shared[3 * i], own[i, 1] + shared[3 * i + 1])
@@ -130,10 +148,14 @@ class LearnedObserver:
 
     iterations: ClassVar[int] = 1
 
+    @cached_property
+    def _plain(self) -> tuple[Any, ...]:
+        return self.net.plain()
+
     def look(self, pixels: Array, pose: Similarity, level: int) -> Sight:
         view = Similarity(pose.linear * (self.extent / FACE), pose.shift)
         return Sight(standardise(crop(pixels, view, CROP)), view)
 
     def observe(self, sight: Sight, shape: Array, level: int) -> Observation:
-        points, sigma = locate(self.net, sight.patch, *sight.view, self.sigma_gain)
+        points, sigma = locate(self._plain, sight.patch, *sight.view, self.sigma_gain)
         return Observation(points, self.own_shares * sigma * sigma, sigma)

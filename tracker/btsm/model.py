@@ -12,6 +12,7 @@ from tracker.btsm.learned import LearnedObserver
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.profiles import ProfileObserver
 from tracker.btsm.search import RANKS
+from tracker.compute.jit import kernel
 from tracker.geometry import Array, Head, extent
 
 BOX_MODES = RANKS[0]
@@ -19,6 +20,15 @@ BOX_MODES = RANKS[0]
 
 def start_features(head: Head) -> tuple[float, float, float]:
     return 1.0, min(max(head.yaw, -0.8), 0.8), min(max(head.pitch, -0.5), 0.5)
+
+
+@kernel
+def _box(box_map: Array, b: Array) -> tuple[float, float, float, float]:
+    x, y, height, width = box_map[0]
+    for k in range(min(len(b), BOX_MODES)):
+        row = box_map[1 + k]
+        x, y, height, width = x + b[k] * row[0], y + b[k] * row[1], height + b[k] * row[2], width + b[k] * row[3]
+    return x, y, height, width
 
 
 @dataclass(frozen=True)
@@ -54,7 +64,7 @@ class ShapeModel:
         return Estimate.at(self.prior, head.frame.apply(start_features(head) @ self.start_map), RANKS[0])
 
     def head_around(self, estimate: Estimate) -> Head:
-        x, y, height, width = np.dot([1.0, *estimate.b[:BOX_MODES].tolist()], self.box_map).tolist()
+        x, y, height, width = _box(self.box_map, estimate.b)
         scale, roll = cmath.polar(estimate.pose.linear)
         least = 0.3 * self.extent
         return Head(estimate.pose.apply(complex(x, y)), scale * max(height, least), scale * max(width, least), roll)

@@ -71,7 +71,7 @@ class Schedule:
         """This frame's tiles, if a round is to take `round_frames`. Those for smaller heads are left out."""
         wanted = bisect_left(self.tiles, -taller_than, key=lambda tile: -tile.tallest)
         self.credit += self.round_work[wanted] / round_frames
-        due = []
+        due: list[Tile] = []
         while wanted and (tile := self.tiles[index := self.urgency[:wanted].argmax()]).work < 2 * self.credit:
             self.urgency += 1e-3 * self.rates  # so that the round goes on even when no change is noticed
             self.credit, self.urgency[index] = self.credit - tile.work, 0
