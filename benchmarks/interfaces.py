@@ -1,4 +1,4 @@
-"""Time every interface beside what bounds it: python benchmarks/interfaces.py [VIDEO [YUNET.onnx]] (Unix only).
+"""Time every interface beside what bounds it: python benchmarks/interfaces.py [VIDEO [YUNET.onnx]] (Linux only).
 
 VIDEO is any clip with a face, of which 1080p and 640x480 copies are made. It is a sample clip unless given.
 """
@@ -36,6 +36,15 @@ def seconds(job, repeats=3):
     return min(timeit.repeat(job, number=1, repeat=repeats))
 
 
+def in_turns(*jobs):
+    """Each job's best time. They take turns, so that a busy spell of the machine slows them alike."""
+    return np.min([[seconds(job, 1) for job in jobs] for _ in range(3)], 0)
+
+
+def on_one_core(job):
+    job(preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+
+
 def command(*arguments, **environment):
     return partial(
         subprocess.run,
@@ -52,10 +61,12 @@ def fitted(image, width, height):
     return cv2.copyMakeBorder(image, 0, height - len(image), 0, width - image.shape[1], cv2.BORDER_CONSTANT)
 
 
-def write_clip(path, images, size, count):
+def write_clip(path, images, size, count, noise=0):
+    """An enlarged clip is quick to decode. With `noise` it has a camera's bit rate."""
+    grain = [cv2.randn(np.empty((size[1], size[0] * 3), np.int8), 0, noise).reshape(size[1], -1, 3) for _ in range(7)]
     with open_encoder(path, RATE, 1 / RATE, preset="veryfast") as encoder:
         for index, image in enumerate(islice(cycle(images + images[::-1]), count)):
-            encoder.write(fitted(image, *size), index / RATE)
+            encoder.write(cv2.add(fitted(image, *size), grain[index % 7], dtype=cv2.CV_8U), index / RATE)
     return path
 
 
@@ -68,7 +79,7 @@ def decode(path, copy=None):
 
 
 def commands(folder, images):
-    large, small = (write_clip(folder / f"{size[1]}.mp4", images, size, FRAMES) for size in ((1920, 1080), (640, 480)))
+    small = write_clip(folder / "small.mp4", images, (640, 480), FRAMES)
     run = partial(command, "run", "-o", folder / "out", "--overwrite")
     one_frame = write_clip(folder / "one.mp4", images, (640, 480), 1)
     start = seconds(run(one_frame, "--no-video"), 5)
@@ -76,17 +87,20 @@ def commands(folder, images):
     print(f"start to first result: {start:.2f} s")
     print(f"the same on the first run: {seconds(run(one_frame, NUMBA_CACHE_DIR=str(folder / 'cache')), 1):.1f} s")
     cv2.setNumThreads(1)  # as in the command
-    for name, ours, bound in (
-        ("--no-video", run(large, "--no-video"), None),
-        ("with overlay", run(large), folder / "copy.mp4"),
-    ):
-        spent, least = seconds(ours) - start, seconds(partial(decode, large, bound))
-        print(f"run {name}, 1080p, less start-up: {FRAMES / spent:.0f} fps; {spent / least:.2f} times the codec's time")
-    batch = [shutil.copy(small, folder / f"copy{index}.mp4") for index in range(12)]
-    alone, together = (seconds(run(*batch, "--no-video", "--jobs", jobs), 2) for jobs in (1, 2))
-    print(f"--jobs 2, 12 clips of 640x480: {alone / together:.2f} times as fast ({alone:.1f} s to {together:.1f} s)")
+    for noise in (0, 9):
+        large = write_clip(folder / "large.mp4", images, (1920, 1080), FRAMES, noise)
+        print(f"1080p at {8e-6 * large.stat().st_size * RATE / FRAMES:.1f} Mbit/s, less start-up:")
+        for name, options, copy in (("--no-video", ["--no-video"], None), ("with overlay", [], folder / "copy.mp4")):
+            spent, least = in_turns(run(large, *options), partial(decode, large, copy))
+            print(
+                f"  run {name}: {FRAMES / (spent - start):.0f} fps; {(spent - start) / least:.2f} of the codec's time"
+            )
+    batch = partial(run, *(shutil.copy(small, folder / f"copy{index}.mp4") for index in range(12)), "--no-video")
+    together, alone, confined = in_turns(batch("--jobs", 2), batch(), partial(on_one_core, batch()))
+    print(f"--jobs 2, 12 clips of 640x480: {together:.1f} s; {alone / together:.2f} times as fast as one job")
+    print(f"  and {confined / together:.2f} times as fast as one job on one core")
     peak = subprocess.check_output([sys.executable, "-c", PEAK, *run(small).args[0]], text=True).split()[-1]
-    print(f"peak memory, 640x480 with overlay: {int(peak) * (1 if sys.platform == 'darwin' else 1024) / 1e6:.0f} MB")
+    print(f"peak memory, 640x480 with overlay: {int(peak) * 1024 / 1e6:.0f} MB")
 
 
 def functions(images, yunet):

@@ -5,8 +5,6 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from tracker.btsm.em import Estimate
 from tracker.btsm.learned import LearnedObserver
 from tracker.btsm.prior import ShapePrior

@@ -45,8 +45,8 @@ def run(
     work = batch.plan_jobs(inputs, output, options.recipe_from(tracking, smooth, fps), not no_video, overwrite)
     if scheduler:
         outcomes = workers.on_cluster(work, scheduler)
-    elif min(jobs, len(work)) > 1:
-        outcomes = workers.on_processes(work, jobs)
+    elif (count := min(jobs, len(work))) > 1:
+        outcomes = workers.on_processes(work, count)
     else:
         outcomes = (run_job(job, terminal.progress) for job in work)
     failures = 0

@@ -85,7 +85,7 @@ class Photos(Clip):
 
 
 class Video(Clip):
-    def __init__(self, path: Path, container: Any) -> None:
+    def __init__(self, path: Path, container: Any, threads: int) -> None:
         self.path, self.container = path, container
         streams = [
             each for each in container.streams.video if av.stream.Disposition.attached_pic not in each.disposition
@@ -94,7 +94,7 @@ class Video(Clip):
             raise VideoError(f"{path}: it holds no video that can be decoded")
         self.stream = streams[0]
         check_size(path, self.stream.width, self.stream.height)
-        self.stream.thread_type = "AUTO"
+        self.stream.thread_type, self.stream.thread_count = "AUTO", threads
         self.rate = Fraction(self.stream.guessed_rate or self.stream.average_rate or USUAL_RATE)
         self.time_base, self.has_audio = Fraction(self.stream.time_base), bool(container.streams.audio)
         self.duration = container.duration / av.time_base if container.duration else None
@@ -160,8 +160,8 @@ class Video(Clip):
 
 
 @contextmanager
-def open_clip(path: Path, fps: float | None = None) -> Iterator[Clip]:
-    """A video, GIF, photo or folder of frames. `fps` is the rate of a folder."""
+def open_clip(path: Path, fps: float | None = None, threads: int = 0) -> Iterator[Clip]:
+    """A video, GIF, photo or folder of frames. `fps` is the rate of a folder. 0 `threads` decode on every core."""
     if fps is not None and not 0.001 <= fps <= 10_000:
         raise ValueError(f"fps must be from 0.001 to 10000, not {fps}")
     try:
@@ -179,4 +179,4 @@ def open_clip(path: Path, fps: float | None = None) -> Iterator[Clip]:
         cause = error.strerror if isinstance(error, OSError) else "not a video, or cut off before its index was written"
         raise VideoError(f"{path}: {cause}") from error
     with container:
-        yield Video(path, container)
+        yield Video(path, container, threads)

@@ -44,6 +44,7 @@ class Job(NamedTuple):
     outputs: Outputs
     recipe: Recipe
     overwrite: bool
+    threads: int = 0  # for decoding; 0 takes every core
 
 
 class Outcome(NamedTuple):
@@ -68,8 +69,8 @@ def _tracked(frames: Iterable[Frame], tracker: Tracker, job: Job) -> Iterator[tu
 def _track(job: Job, receipt: Receipt, progress: Progress) -> Outcome:
     tracker, summary, damage = job.recipe.tracker(), Summary(), list[str]()
     with ExitStack() as stack:
-        clip = stack.enter_context(open_clip(job.source, job.recipe.fps))
-        frames = stack.enter_context(prefetched(_surviving(clip, damage)))
+        clip = stack.enter_context(open_clip(job.source, job.recipe.fps, job.threads))
+        frames = stack.enter_context(prefetched(_surviving(clip, damage), depth=4))
         tracker.warm_up()
         began, pairs = perf_counter(), _tracked(frames, tracker, job)
         if job.outputs.overlay:

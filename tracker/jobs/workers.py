@@ -48,9 +48,10 @@ def on_processes(jobs: Sequence[Job], count: int) -> Iterator[Outcome]:
     """The kernels are compiled once, here. Where forking is safe, workers also start with them loaded."""
     jobs[0].recipe.tracker().warm_up()
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    with ProcessPoolExecutor(min(count, len(jobs)), context, _obey_parent) as pool:
+    threads = max((os.cpu_count() or 1) // count, 1)
+    with ProcessPoolExecutor(count, context, _obey_parent) as pool:
         try:
-            futures = {pool.submit(_work, job): job for job in jobs}
+            futures = {pool.submit(_work, job._replace(threads=threads)): job for job in jobs}
             for future in as_completed(futures):
                 yield _died(futures[future]) if isinstance(future.exception(), BrokenProcessPool) else future.result()
         except BaseException:

@@ -1,6 +1,5 @@
 """Image motion at each landmark between two aligned crops: Lucas-Kanade, solved jointly under the shape prior."""
 
-
 import numpy as np
 
 from tracker.compute.jit import kernel, leaf
