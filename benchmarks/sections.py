@@ -208,18 +208,47 @@ def entry_delay(system: Any, data: Path, size: int) -> float:
     return float(np.median(delays))
 
 
+def follow_box(system: Any, path: Path, seed: int | None = None) -> tuple[float, int | None]:
+    """The % of a clip's labelled boxes that are held, and how often the id in them changes.
+
+    With a seed the clip is resized and lit differently, starts later, and may be mirrored or played backwards.
+    """
+    truth = {int(row["frame"]): np.array(box_of(row)) for row in rows(path.with_suffix(".boxes.csv"))}
+    video, scale, mirror = list(enumerate(frames(path))), 1.0, False
+    if seed is not None:
+        rng = np.random.default_rng([seed, 1])
+        scale, mirror = rng.uniform(0.9, 1.25), seed % 2
+        light = np.uint8(255 * np.linspace(0, 1, 256) ** rng.uniform(0.85, 1.2))
+        video = video[rng.integers(8) :][:: -1 if seed % 4 > 1 else 1]
+        video = [(index, cv2.resize(cv2.LUT(frame, light), None, fx=scale, fy=scale)) for index, frame in video]
+    update, ids = system.video(None), []
+    for step, (index, frame) in enumerate(video):
+        faces = update(cv2.flip(frame, 1) if mirror else frame, step / FPS)
+        if index in truth:
+            x, y, w, h = scale * truth[index]
+            ids += [face.id for face in faces if covers(face, [frame.shape[1] - x - w if mirror else x, y, w, h])][:1]
+    held = 100 * len(ids) / sum(index in truth for index, _ in video)
+    return held, sum(a != b for a, b in pairwise(ids)) if ids and ids[0] is not None else None
+
+
+def altered(system: Any, data: Path) -> Figures:
+    """The hard clips in 16 altered copies. One changed decision alters all that follow, so one run says little."""
+    runs = np.array([[follow_box(system, path, seed) for path in clips(data, "boxes")] for seed in range(16)], float)
+    held, switches = runs[..., 0].mean(1), np.nansum(runs[..., 1], 1)
+    figures = {"altered.held.mean": held.mean(), "altered.held.least": held.min()}
+    with_ids = not np.isnan(runs[..., 1]).all()
+    return figures | (
+        {"altered.switches.mean": switches.mean(), "altered.switches.most": switches.max()} if with_ids else {}
+    )
+
+
 def tracking(system: Any, data: Path) -> Figures:
     """Hard clips with labelled boxes, clips with no face, and a known number of people."""
     figures, held, switches, ghosts = {}, [], [], []
     for path in clips(data, "boxes"):
-        truth = {int(row["frame"]): box_of(row) for row in rows(path.with_suffix(".boxes.csv"))}
-        update, ids = system.video(None), []
-        for index, frame in enumerate(frames(path)):
-            faces = update(frame, index / FPS)
-            if index in truth:
-                ids += [face.id for face in faces if covers(face, truth[index])][:1]
-        held.append(100 * len(ids) / len(truth))
-        switches += [sum(a != b for a, b in pairwise(ids))] if ids and ids[0] is not None else []
+        share, changes = follow_box(system, path)
+        held.append(share)
+        switches += [] if changes is None else [changes]
         figures[f"held.{path.stem}"] = held[-1]
     for path in clips(data, "empty"):
         update = system.video(None)
@@ -259,7 +288,7 @@ def speed(system: Any, data: Path) -> Figures:
     return figures
 
 
-SECTIONS = {f.__name__: f for f in (landmarks, detection, stability, footage, tracking, speed)}
+SECTIONS = {f.__name__: f for f in (landmarks, detection, stability, footage, tracking, altered, speed)}
 
 if __name__ == "__main__":
     name, section, folder = sys.argv[1:]
