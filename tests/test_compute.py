@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +6,7 @@ from hypothesis import strategies as st
 from naive import convolve, run_network
 from scipy.ndimage import map_coordinates
 
+from tracker.compute.linear import dot, factorise, mix, padded_rows, solve
 from tracker.compute.network import Layer, Network, forward
 from tracker.compute.patches import standardise
 from tracker.compute.resample import as_pixels, crop, upright
@@ -12,6 +14,21 @@ from tracker.geometry import Head, Similarity, align, overlap
 from tracker.tracking.appearance import correlation, thumbnail
 
 seeds = st.integers(0, 2**31)
+
+
+@numba.njit
+def linear_algebra(rows, amounts):
+    count, length = rows.shape
+    padded, mixed, products = padded_rows(count, length), padded_rows(1, length), np.empty((count, count))
+    for i, j in np.ndindex(rows.shape):
+        padded[i, j] = rows[i, j]
+    for i, j in np.ndindex(products.shape):
+        products[i, j] = dot(padded, i, padded, j)
+    mix(amounts, padded, mixed)
+    factor, solution = products + np.eye(count), amounts.copy()
+    factorise(factor)
+    solve(factor, solution)
+    return products, mixed[0, :length], solution
 
 
 @given(
@@ -119,3 +136,13 @@ def test_alignment_recovers_a_similarity(seed):
 def test_overlap_is_the_share_of_the_smaller_box():
     large = Head(0j, 10, 10)
     assert [overlap(large, Head(x + 0j, 4, 4)) for x in (0, 5, 8)] == [1, 0.5, 0]
+
+
+@given(seeds, st.integers(1, 20), st.integers(1, 50))
+def test_small_linear_algebra_matches_numpy(seed, count, length):
+    rng = np.random.default_rng(seed)
+    rows, amounts = rng.normal(size=(count, length)), rng.normal(size=count)
+    products, mixed, solution = linear_algebra(rows, amounts)
+    np.testing.assert_allclose(products, rows @ rows.T, atol=1e-4)
+    np.testing.assert_allclose(mixed, amounts @ rows, atol=1e-4)
+    np.testing.assert_allclose(solution, np.linalg.solve(products + np.eye(count), amounts), atol=1e-8)

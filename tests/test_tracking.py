@@ -83,6 +83,15 @@ def test_a_new_face_is_found_soon_while_another_is_followed(height, most):
     assert [len(results[index].faces) for index in (16, -1)] == [1, 2]
 
 
+@pytest.mark.parametrize(("height", "most"), [(40, 10), (150, 5)])
+def test_a_still_empty_scene_is_scanned_less_until_a_face_comes(height, most, monkeypatch):
+    tiles, due = [], Schedule.due
+    monkeypatch.setattr(Schedule, "due", lambda *arguments: tiles.append(due(*arguments)) or tiles[-1])
+    results = follow([empty_scene()] * 60 + [with_face(empty_scene(), height, 400, 230)] * most)
+    assert sum(map(len, tiles[-most - 20 : -most])) < sum(map(len, tiles[-most - 59 : -most - 39])) / 2
+    assert len(results[-1].faces) == 1
+
+
 def test_an_empty_scene_stays_empty():
     assert not any(result.faces for result in follow([empty_scene()] * 30))
 

@@ -16,12 +16,16 @@ from tracker.tracking.appearance import THUMBNAIL
 
 TILE_CELLS = 16  # a tile's side: small enough for even frame times, large enough that margins cost little
 PLAIN_CHANGE = 0.2  # of full brightness, between two frames
+STIR = 0.1  # the squared share of a plain change from which a scene is not calm
 CHANGE_FRAMES = 25  # a plain change counts as this many frames of waiting
 
 
 @kernel
-def _wait(urgency: Array, rates: Array, cells: Array, before: Array, after: Array, explained: Array) -> None:
-    """Add a frame's waiting to each tile, and more for change that no known head explains. Boxes are in cells."""
+def _wait(urgency: Array, rates: Array, cells: Array, before: Array, after: Array, explained: Array) -> float:
+    """Add a frame's waiting to each tile, and more for change that no known head explains. Boxes are in cells.
+
+    Returns the greatest such change, where a plain one is 1.
+    """
     rows, columns, _ = before.shape
     change = np.empty((rows, columns), np.float32)
     for row in range(rows):
@@ -31,12 +35,15 @@ def _wait(urgency: Array, rates: Array, cells: Array, before: Array, after: Arra
         for row in range(max(math.ceil(top - 0.5), 0), min(math.floor(bottom + 0.5), rows)):
             for column in range(max(math.ceil(left - 0.5), 0), min(math.floor(right + 0.5), columns)):
                 change[row, column] = 0
+    greatest = np.float32(0)
     for tile in range(len(urgency)):
         most = np.float32(0)
         for row in range(cells[tile, 1], cells[tile, 3]):
             for column in range(cells[tile, 0], cells[tile, 2]):
                 most = max(most, change[row, column])
         urgency[tile] += rates[tile] * (1 + CHANGE_FRAMES * most)
+        greatest = max(greatest, most)
+    return float(greatest)
 
 
 class Schedule:
@@ -54,11 +61,12 @@ class Schedule:
         self.rates = (tallest / math.sqrt(width * height) / 0.11).clip(0.3, 2)
         self.round_work = [0.0, *np.cumsum(self.rates * [tile.work for tile in self.tiles]).tolist()]  # of the first n
         self.urgency, self.credit = self.rates.copy(), 0.0
+        self.calm_frames = 0  # since anything but a known head moved
 
     def notice(self, before: Array, after: Array, known: Sequence[Head]) -> None:
         """Take in the change between two frames' thumbnails."""
         boxes = [(h.centre - h.height * (0.7 + 0.8j), h.centre + h.height * (0.7 + 0.8j)) for h in known]
-        _wait(
+        change = _wait(
             self.urgency,
             self.rates,
             self.cells,
@@ -66,6 +74,7 @@ class Schedule:
             after,
             np.array(boxes, complex).reshape(-1, 2).view(float) * self.to_cells,
         )
+        self.calm_frames = 0 if change > STIR else self.calm_frames + 1
 
     def due(self, round_frames: float, taller_than: float = 0) -> list[Tile]:
         """This frame's tiles, if a round is to take `round_frames`. Those for smaller heads are left out."""

@@ -9,8 +9,8 @@ from tracker.geometry import Array, Head
 from tracker.tracking.heads import Detection, HeadModel, is_among, suppress
 from tracker.tracking.schedule import Schedule
 
-# The frames that a round of the scan takes: with no face in view, with some, and with as many as are wanted.
-EMPTY_ROUND, USUAL_ROUND, FULL_ROUND = 11, 30, 110
+# The frames that a round of the scan takes: with motion and no face in view, usually, and with all the faces wanted.
+EAGER_ROUND, USUAL_ROUND, FULL_ROUND = 11, 30, 110
 PROMISING = -2.0  # the log ratio below which a hypothesis is not verified in video, where there is another chance
 REJECTED_FRAMES = 60  # for which a hypothesis that failed is not verified again, unless it grows stronger
 
@@ -82,7 +82,8 @@ class HeadSearch:
     def next_part(self, pixels: Array, least: float, known: Sequence[Head], taller_than: float = 0) -> list[Detection]:
         """The heads in this frame's share of the scan."""
         self._frame += 1
-        tiles = self.schedule.due(FULL_ROUND if taller_than else USUAL_ROUND if known else EMPTY_ROUND, taller_than)
+        eager = not known and self.schedule.calm_frames < 2 * EAGER_ROUND
+        tiles = self.schedule.due(FULL_ROUND if taller_than else EAGER_ROUND if eager else USUAL_ROUND, taller_than)
         fresh = [
             each
             for each in self._propose(pixels, tiles)
