@@ -22,7 +22,7 @@ from tracker.compute.simd import (
 from tracker.geometry import Array, Similarity
 
 DEEPEST = 2.0  # rows that a sample of a search's view averages over
-AHEAD = 128  # bytes
+AHEAD = 128  # bytes along a row that are fetched before they are needed
 SPARE = 4 * LANES  # values around a view, which turning it reads and gives no weight
 
 
@@ -168,6 +168,8 @@ def _turned(square: Array, side: int, turn: complex, size: int) -> Array:
 def _view(pixels: Array, centre: complex, linear: complex, depth: float, rows: int, columns: int) -> Array:
     """Only a square view can be turned."""
     step = abs(linear)
+    if pixels.shape[2] not in (1, 3, 4):
+        raise ValueError("pixels are grey, BGR or BGRA")
     if not (0 < step < 1e5 and abs(centre) < 1e12 and rows > 0 and columns > 0):
         raise ValueError("a view is empty or boundless")
     turn = linear * (1 / step)

@@ -54,6 +54,11 @@ def data_of(context: Any, builder: Any, signature: Any, arguments: Any, position
     return context.make_array(signature.args[position])(context, builder, arguments[position]).data
 
 
+def _holds(array: Any, dtype: Any = types.float32) -> bool:
+    """Any other array is refused when its kernel is compiled, rather than misread."""
+    return array.dtype == dtype and array.layout == "C"
+
+
 def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, position: int = 0) -> Any:
     """A function that emits the address of a vector in an array argument."""
     array = context.make_array(signature.args[position])(context, builder, arguments[position])
@@ -144,13 +149,13 @@ def load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_addresses(context, builder, signature, arguments)(arguments[1]), align=4, typ=FLOATS)
 
-    return (VECTOR(array, types.intp), generate) if array.dtype == types.float32 else None
+    return (VECTOR(array, types.intp), generate) if _holds(array) else None
 
 
 @intrinsic(prefer_literal=True)
 def load_rows(_: Any, array: Any, index: Any, pitch: Any, side: Any) -> Any:
     """As many rows of `side` values, `pitch` apart, as fit, and then zeros. `side` is a constant over LANES / 3."""
-    if not isinstance(side, types.IntegerLiteral) or array.dtype != types.float32:
+    if not isinstance(side, types.IntegerLiteral) or not _holds(array):
         return None
     count = side.literal_value
 
@@ -170,13 +175,13 @@ def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _addresses(context, builder, signature, arguments)(arguments[1]), align=4)
 
-    return (types.void(array, types.intp, VECTOR), generate) if array.dtype == types.float32 else None
+    return (types.void(array, types.intp, VECTOR), generate) if _holds(array) else None
 
 
 @intrinsic(prefer_literal=True)
 def load_grey(_: Any, pixels: Any, index: Any, channels: Any) -> Any:
     """The grey of LANES uint8 pixels from the pixel `index` on. `channels` is a constant: 1, 3 (BGR) or 4."""
-    if not isinstance(channels, types.IntegerLiteral):
+    if not isinstance(channels, types.IntegerLiteral) or not _holds(pixels, types.uint8):
         return None
     count = channels.literal_value
 
@@ -211,7 +216,7 @@ def transpose(_: Any, source: Any, target: Any, index: Any, pitch: Any) -> Any:
         for i, row in enumerate(rows):
             builder.store(row, wanted(builder.add(first, builder.mul(step, step.type(i)))), align=4)
 
-    return types.void(source, target, types.intp, types.intp), generate
+    return (types.void(source, target, types.intp, types.intp), generate) if _holds(source) and _holds(target) else None
 
 
 @intrinsic

@@ -104,7 +104,8 @@ class FrameLoop:
         self.heads.warm_up()
         rehearsal._looks(pixels, self.heads.recheck(pixels, head).head, None)
         fitter = self.follower.fitter
-        rehearsal._face(0, head, 0, fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1))
+        fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
+        rehearsal._face(0, self.shapes.head_around(fit.estimate), 0, fit)
 
     def _is_cut(self, pixels: Array) -> bool:
         """The first frame and a change of size count as cuts."""
