@@ -12,6 +12,7 @@ import numpy as np
 
 from tracker.btsm.search import Observation, Sight
 from tracker.compute.jit import kernel, leaf
+from tracker.compute.linear import dot
 from tracker.compute.network import Network, forward
 from tracker.compute.patches import bilinear, standardise, window_at
 from tracker.compute.resample import crop
@@ -115,19 +116,18 @@ def locate(plain: Any, patch: Array, linear: complex, shift: complex, gain: floa
 
     hidden, own = forward(Network(*net.local), features)[0], np.empty((count, OWN_OUTPUTS), np.float32)
     messages = np.empty(context.size + count * (outputs - OWN_OUTPUTS), np.float32)
+    weights = net.point_weights.reshape(-1, width)
     for j in range(context.size):
         messages[j] = context[j]
     for i in range(count):
         for at in range(i * width, (i + 1) * width, LANES):
             store(hidden, at, clip(load(hidden, at) + load(net.point_bias, at), 0, np.inf))
         for output in range(outputs):
-            sums = zeros()
-            for at in range(0, width, LANES):
-                sums += load(hidden, i * width + at) * load(net.point_weights, (i * outputs + output) * width + at)
+            value = dot(hidden, i, weights, i * outputs + output)
             if output < OWN_OUTPUTS:
-                own[i, output] = total(sums)
+                own[i, output] = value
             else:
-                messages[context.size + i * (outputs - OWN_OUTPUTS) + output - OWN_OUTPUTS] = total(sums)
+                messages[context.size + i * (outputs - OWN_OUTPUTS) + output - OWN_OUTPUTS] = value
 
     shared = forward(Network(*net.mixer), messages.reshape(1, 1, -1))[0, 0]
     gain *= abs(linear)

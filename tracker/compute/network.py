@@ -106,17 +106,15 @@ def _apply(net: Network, index: int, maps: Array) -> Array:
         for column in range(columns):
             starts[row * columns + column] = stride * (row * pitch + column * inputs)
     sizes, vectors = (size, (size * inputs + 1) // 2, pitch, outputs), WIDEST
-    if count == 1 and outputs >= WIDEST * LANES:
-        for channel in range(0, outputs, WIDEST * LANES):
-            where = (0, min(channel, outputs - WIDEST * LANES), 2 * offset)
-            dense_tile(source, starts, net.tables, out, where, sizes, unit, floor)
-        return out[:outputs].reshape(1, 1, outputs)
-    while outputs % (vectors * LANES):
+    dense = count == 1 and outputs >= WIDEST * LANES
+    while outputs % (vectors * LANES) and not dense:
         vectors -= 1
     for channel in range(0, outputs, vectors * LANES):
         for pixel in range(0, count, PIXELS):
-            where = (pixel, channel, 2 * offset)
-            if vectors == 1:
+            where = (pixel, min(channel, outputs - vectors * LANES), 2 * offset)  # dense tiles may overlap
+            if dense:
+                dense_tile(source, starts, net.tables, out, where, sizes, unit, floor)
+            elif vectors == 1:
                 tile_1(source, starts, net.tables, out, where, sizes, unit, floor)
             elif vectors == 2:
                 tile_2(source, starts, net.tables, out, where, sizes, unit, floor)

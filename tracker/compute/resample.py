@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tracker.compute.jit import helper, kernel, leaf
+from tracker.compute.linear import padded_rows
 from tracker.compute.simd import (
     LANES,
     aligned,
@@ -116,9 +117,7 @@ def _sample(pixels: Array, first: complex, step: float, depth: float, rows: int,
     down, across = _taps(first.imag, step, depth, rows, height), _taps(first.real, step, step, columns, width)
     left, right = min(across.pixels[0], width - LANES), across.pixels[across.slots[-1]] + 1
     lines, band = aligned(LANES * down.length * LANES), aligned((right - left + LANES) * LANES)
-    block, out = aligned(LANES * LANES), aligned(whole_vectors(rows) * columns + 2 * SPARE)
-    for at in range(0, block.size, LANES):
-        store(block, at, zeros())
+    block, out = padded_rows(LANES, LANES), aligned(whole_vectors(rows) * columns + 2 * SPARE)
     for at in range(0, SPARE, LANES):
         store(out, at, zeros())
         store(out, out.size - SPARE + at, zeros())

@@ -93,7 +93,7 @@ class Follower:
         """Move a track on. Returns whether it still has a head, and whether that head's picture changed abruptly."""
         motion = track.expected_motion(time)
         fit, abrupt = self._refit(pixels, track, motion, time)
-        expected = self.shapes.head_around(fit.estimate) if fit and fit.memory else track.head.moved(motion)
+        expected = self.place(track.head.moved(motion), fit)
         if fit and not abrupt and self._take_on_trust(pixels, track, fit, expected, time):
             return True, False
         seen, fit = self._verify(pixels, expected, fit)

@@ -163,17 +163,19 @@ class Identities:
                 if cover := next((other for other in others if overlap(head, other) > CROWDED), None):
                     yield track, head, cover
 
-    def review(self, time: float) -> None:
-        """End a frame: note who is with whom, who is clear of the others and who has gone behind one."""
+    def review(self, time: float) -> list[tuple[Track, Head, Head]]:
+        """End a frame: note who is with whom, who is clear of the others and who is `hidden`, which is returned."""
         seen = {track.id for track in self.present if track.sure_time == time}
-        crowded = {track for pair in self._overlapping(CROWDED) for track in pair} if len(self.present) > 1 else ()
+        crowded = {track for pair in self._overlapping(CROWDED) for track in pair}
         for track in self.present:
             if track.id in seen:
                 track.beside |= seen
             if track not in crowded or not track.last_clear or time - track.last_clear[2] > HIDDEN_SECONDS:
                 track.last_clear = track.head, track.velocity, track.time
-        for track, _, cover in self.hidden(time):
+        hidden = list(self.hidden(time))
+        for track, _, cover in hidden:
             track.behind = cover
+        return hidden
 
     def is_on_a_chest(self, head: Head) -> bool:
         """Whether a head lies where a face printed on a shirt would: right under a smaller one."""

@@ -188,7 +188,7 @@ class FrameLoop:
         if cut:
             identities.cut()
         self._discover(pixels, time, thorough=cut)
-        identities.review(time)
+        hidden = identities.review(time)
         found = [(track.id, track.head, track.log_odds, track.fit) for track in identities.present]
-        found += [(track.id, head, 0.0, None) for track, head, _ in identities.hidden(time)]
+        found += [(track.id, head, 0.0, None) for track, head, _ in hidden]
         return self._result(pixels, sorted(found[: self.settings.max_faces], key=lambda each: each[0]), clock, time)
