@@ -15,8 +15,8 @@ from tracker.compute.resample import as_pixels, crop
 from tracker.geometry import Similarity, as_xy, extent
 from tracker.progress import silent
 from tracker.studies.evaluation import evaluate_photos
-from tracker.training.augment import Augmenter
-from tracker.training.faces import load_faces
+from tracker.training.data.augment import Augmenter
+from tracker.training.data.faces import load_faces
 
 COPIES = 5
 

@@ -12,13 +12,13 @@ import numpy as np
 from tracker.compute.resample import as_pixels, size_of
 from tracker.constellation.parts import respond
 from tracker.constellation.scan import plan_tiles
+from tracker.detection.model import HeadModel
 from tracker.geometry import USUAL_ASPECT, Head
 from tracker.io.annotations import read_labels
 from tracker.io.images import read_grey
 from tracker.io.model_files import load_model
-from tracker.tracking.heads import HeadModel
-from tracker.training.head_crops import is_clutter
-from tracker.training.head_data import Label, Scene, labelled_box
+from tracker.training.data.scenes import Label, Scene, labelled_box
+from tracker.training.heads.crops import is_clutter
 
 FALSE_PER_PHOTO = (0.3, 1, 3, 10)
 COVERS = {"as they are": None, "lower half covered": (0, 1, 0.55, 1), "left half covered": (0, 0.5, 0, 1)}

@@ -40,7 +40,7 @@ class Facetrack:
 
     def __init__(self, smooth: bool = False, **options: Any) -> None:
         import tracker
-        from tracker.tracking import temporal
+        from tracker.fitting import temporal
 
         tuning = {name: float(options.pop(name)) for name in temporal.Tuning._fields if name in options}
         temporal.TUNING = temporal.TUNING._replace(**tuning)

@@ -10,9 +10,11 @@ import tracker
 PACKAGE = Path(tracker.__file__).parent
 # A module imports only from its own part and from earlier layers.
 LAYERS = [
-    {"errors", "geometry", "progress"},
+    {"errors", "geometry", "progress", "stopwatch"},
     {"compute", "measures"},
     {"btsm", "constellation"},
+    {"detection", "fitting"},
+    {"identity"},
     {"tracking"},
     {"io", "overlay"},
     {"api"},

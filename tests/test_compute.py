@@ -8,10 +8,10 @@ from scipy.ndimage import map_coordinates
 
 from tracker.compute.linear import dot, factorise, mix, padded_rows, solve
 from tracker.compute.network import Layer, Network, forward
-from tracker.compute.patches import standardise
+from tracker.compute.patches import correlation, standardise
 from tracker.compute.resample import as_pixels, crop, upright
+from tracker.detection.thumbnails import thumbnail
 from tracker.geometry import Head, Similarity, align, overlap
-from tracker.tracking.appearance import correlation, thumbnail
 
 seeds = st.integers(0, 2**31)
 

@@ -21,7 +21,7 @@ from tracker.constellation.model import Constellation, patterns
 from tracker.constellation.scan import plan_tiles
 from tracker.constellation.templates import as_candidates, correlation_peaks
 from tracker.geometry import as_xy
-from tracker.training.codebook import foerstner_points, shifted_likeness
+from tracker.training.heads.codebook import foerstner_points, shifted_likeness
 from tracker.training.roc import area_under_roc, equal_error
 
 SIDE = 100.0

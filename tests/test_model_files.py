@@ -6,8 +6,8 @@ from helpers import frames
 
 import tracker
 from tracker.btsm.model import ShapeModel
+from tracker.detection.model import HeadModel
 from tracker.io.model_files import FORMAT, bundled, load_model, save_model
-from tracker.tracking.heads import HeadModel
 
 
 def test_saved_models_give_the_same_faces(tmp_path):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 import tracker
+from tracker.fitting.pose import Camera, in_camera_axes, pose_angles, projector, rotation
 from tracker.geometry import Similarity
-from tracker.tracking.pose import Camera, in_camera_axes, pose_angles, projector, rotation
 
 angles = st.tuples(st.floats(-1, 1), st.floats(-1.3, 1.3), st.floats(-3, 3))
 

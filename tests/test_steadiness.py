@@ -7,10 +7,10 @@ from naive import sample
 import tracker
 from tracker import measures
 from tracker.btsm.search import Observation, Sight
+from tracker.fitting import temporal
+from tracker.fitting.flow import measure_flow
 from tracker.geometry import Similarity, as_complex, as_xy
-from tracker.tracking import temporal
-from tracker.tracking.flow import measure_flow
-from tracker.training.eyelids import EYES, close_eye
+from tracker.training.shape.eyelids import EYES, close_eye
 
 
 def filmed(images, seed=0):

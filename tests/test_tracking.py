@@ -7,9 +7,9 @@ from helpers import follow, frames, motion, moved, shapes
 
 import tracker
 from tracker.constellation.parts import GRID
+from tracker.detection.schedule import Schedule
+from tracker.detection.thumbnails import THUMBNAIL
 from tracker.geometry import Head, Similarity
-from tracker.tracking.appearance import THUMBNAIL
-from tracker.tracking.schedule import Schedule
 
 
 def centre(face):

@@ -10,13 +10,13 @@ from helpers import facetrack, follow, frames, motion, moved, shapes, write_pts
 
 import tracker
 from tracker.btsm.learned import locate
+from tracker.fitting.pose import pose_angles, projector, rotation
 from tracker.geometry import Head, Similarity, as_xy
 from tracker.io.annotations import read_pts
 from tracker.progress import silent
-from tracker.tracking.pose import pose_angles, projector, rotation
-from tracker.training.faces import load_faces
-from tracker.training.markup import learn_solid, mirror_order
-from tracker.training.shape import crops_of
+from tracker.training.data.faces import load_faces
+from tracker.training.data.markup import learn_solid, mirror_order
+from tracker.training.shape.train import crops_of
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_the_observer_learns(tmp_path, labelled):
 def test_the_trained_net_and_its_compiled_twin_agree(labelled):
     torch = pytest.importorskip("torch")
     from tracker.training.nets import as_maps
-    from tracker.training.point_net import TrainablePointNet
+    from tracker.training.shape.point_net import TrainablePointNet
 
     torch.manual_seed(0)
     crops = crops_of(load_faces(labelled, silent), 0)

@@ -7,7 +7,7 @@ from tracker.errors import DataError, FacetrackError, ModelError, OutputError, T
 
 if TYPE_CHECKING:
     from tracker.api import Tracker, find_faces, track
-    from tracker.tracking.pose import Camera
+    from tracker.fitting.pose import Camera
     from tracker.tracking.results import Face, Result, Timings
     from tracker.tracking.settings import Settings
 

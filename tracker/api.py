@@ -12,10 +12,10 @@ import numpy as np
 
 from tracker.btsm.model import ShapeModel
 from tracker.compute.resample import as_pixels
+from tracker.detection.model import HeadModel
 from tracker.geometry import Array
 from tracker.io.images import LARGEST_SIDE
 from tracker.io.model_files import load_model
-from tracker.tracking.heads import HeadModel
 from tracker.tracking.loop import FrameLoop
 from tracker.tracking.results import Face, Result
 from tracker.tracking.settings import Settings

@@ -84,6 +84,10 @@ class Head(NamedTuple):
         """From head units (upright, centred, one unit tall) to pixels."""
         return Similarity(cmath.rect(self.height, self.roll), self.centre)
 
+    def view(self, pixels_tall: float) -> Similarity:
+        """From an upright crop, counted from its centre, in which the head is `pixels_tall`, to the frame."""
+        return self.frame.after(Similarity(1 / pixels_tall, 0))
+
     @property
     def box(self) -> Box:
         """The upright box around the ellipse that fills the head."""

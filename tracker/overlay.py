@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from tracker.btsm.model import ShapeModel
+from tracker.fitting.pose import rotation
 from tracker.geometry import CIRCLE_90, Array, as_complex
-from tracker.tracking.pose import rotation
 from tracker.tracking.results import Face, Result, Timings
 
 Colour = tuple[int, int, int]

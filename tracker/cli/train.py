@@ -62,9 +62,9 @@ def shape(
 
     SOURCE is a folder of photos with iBUG .pts files, dlib's XML, or a data folder that has landmarks/train.
     """
+    from tracker.detection.model import HeadModel
     from tracker.io.model_files import load_model
-    from tracker.tracking.heads import HeadModel
-    from tracker.training.shape import train_shape
+    from tracker.training.shape.train import train_shape
 
     if observer == "learned":
         _require_torch("give --observer profile")
@@ -108,11 +108,11 @@ def heads(
     terminal.refuse_existing([output], overwrite)
     if (folder / "detection" / "train" / "labels.csv").exists():
         _require_torch("train on a folder of head photos with no labels")
-        from tracker.training.heads import train_heads
+        from tracker.training.heads.train import train_heads
 
         model, scores = train_heads(folder, seed, effort, terminal.progress)
     else:
-        from tracker.training.unlabelled import train_unlabelled
+        from tracker.training.heads.unlabelled import train_unlabelled
 
         model, scores = train_unlabelled(folder, backgrounds, face_share, parts, seed, effort, terminal.progress)
     _save(output, model, scores, folder, seed=seed, effort=effort)

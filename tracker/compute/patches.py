@@ -46,3 +46,16 @@ def window_at(corner: complex, side: int, size: int) -> tuple[int, complex]:
     last = size - side - 0.001
     x, y = min(last, max(0.0, corner.real)), min(last, max(0.0, corner.imag))
     return int(y) * size + int(x), complex(x - int(x), y - int(y))
+
+
+@kernel
+def correlation(first: Array, second: Array) -> float:
+    """Of two float32 pictures of one size. Two blank ones are alike."""
+    a, b = first.reshape(-1), second.reshape(-1)
+    sum_a = sum_b = aa = bb = ab = float32(0)
+    for i in range(a.size):
+        sum_a, sum_b = sum_a + a[i], sum_b + b[i]
+        aa, bb, ab = aa + a[i] * a[i], bb + b[i] * b[i], ab + a[i] * b[i]
+    blank = 1e-3 * a.size
+    spreads = max(aa - sum_a * sum_a / a.size, 0) + blank, max(bb - sum_b * sum_b / a.size, 0) + blank
+    return (ab - sum_a * sum_b / a.size + blank) / math.sqrt(spreads[0] * spreads[1])

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tracker.btsm.model import ShapeModel
+from tracker.detection.model import HeadModel
 from tracker.errors import ModelError
 from tracker.geometry import Array
 from tracker.io.staging import staged
-from tracker.tracking.heads import HeadModel
 
 FORMAT = 1
 LARGEST_BYTES = 200_000_000

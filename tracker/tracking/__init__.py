@@ -1,1 +1,1 @@
-"""The frame loop and what it needs beyond the two papers."""
+"""The frame loop and the life of a track."""

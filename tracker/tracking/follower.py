@@ -3,12 +3,13 @@
 import math
 
 from tracker.btsm.model import ShapeModel
+from tracker.compute.patches import correlation
+from tracker.detection.model import Detection, HeadModel
+from tracker.fitting.fitter import Fit, Fitter
 from tracker.geometry import Array, Head, Similarity
-from tracker.tracking.appearance import correlation, find_template, template_of
-from tracker.tracking.fitter import Fit, Fitter
-from tracker.tracking.heads import Detection, HeadModel
 from tracker.tracking.identities import Track
 from tracker.tracking.settings import Settings
+from tracker.tracking.templates import find_template, template_of
 
 # All in log odds. A fit is dropped later than it is taken up, so that landmarks do not flicker on and off.
 START_FIT, KEEP_FIT, SURE_FIT = -1.0, -2.0, 2.0
@@ -27,7 +28,7 @@ def agree(first: Head, second: Head) -> bool:
 class Follower:
     def __init__(self, heads: HeadModel, shapes: ShapeModel, settings: Settings) -> None:
         self.heads, self.shapes, self.warm_start = heads, shapes, settings.warm_start
-        self.fitter = Fitter(shapes, settings)
+        self.fitter = Fitter(shapes, settings.observer, settings.update, settings.steadiness)
 
     def start(self, pixels: Array, head: Head, both_sides: bool = False) -> Fit | None:
         """Landmarks for a detected head, unless they would be a guess."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
+from tracker.fitting.fitter import Fit
 from tracker.geometry import Array, Head, Similarity, overlap
-from tracker.tracking.fitter import Fit
 
 MEMORY_SECONDS = 5.0  # for how long an absent head can get its id back
 HIDDEN_SECONDS = 0.5  # for how long a head behind another is still reported

@@ -6,18 +6,20 @@ import numpy as np
 
 from tracker.btsm.model import ShapeModel
 from tracker.btsm.search import RANKS
+from tracker.compute.patches import correlation
 from tracker.compute.resample import as_pixels, size_of
+from tracker.detection.model import Detection, HeadModel, is_among
+from tracker.detection.search import HeadSearch
+from tracker.detection.thumbnails import THUMBNAIL, thumbnail
+from tracker.fitting.fitter import Fit
+from tracker.fitting.pose import Camera, in_camera_axes, pose_angles
 from tracker.geometry import Array, Head, Similarity, as_xy
-from tracker.tracking.appearance import THUMBNAIL, correlation, describe, thumbnail
-from tracker.tracking.fitter import Fit
+from tracker.identity.descriptors import describe
+from tracker.stopwatch import Stopwatch
 from tracker.tracking.follower import PLAIN_FIT, Follower
-from tracker.tracking.heads import Detection, HeadModel, is_among
 from tracker.tracking.identities import Identities, Looks, Track
-from tracker.tracking.pose import Camera, in_camera_axes, pose_angles
-from tracker.tracking.results import Face, Result, frozen
-from tracker.tracking.search import HeadSearch
+from tracker.tracking.results import Face, Result, Timings, frozen
 from tracker.tracking.settings import Settings
-from tracker.tracking.stopwatch import Stopwatch
 
 CUT = 0.45  # the correlation between two frames' thumbnails below which the scene has changed
 VIDEO_MARGIN = 1.5  # log odds: a video gives clutter many more chances than a photo does
@@ -79,7 +81,7 @@ class FrameLoop:
             best = filter(None, (self.heads.constellation_near(pixels, head, 0.3) for _, head, *_ in found))
             parts = tuple(frozen(as_xy(each.parts)) for each in best)
         clock.detected()
-        return Result(tuple(self._face(*each) for each in found), clock.timings(), time, parts)
+        return Result(tuple(self._face(*each) for each in found), Timings(*clock.totals()), time, parts)
 
     def photo(self, pixels: Array) -> Result:
         """Every face in a picture that stands alone, largest first. Tracks are not touched."""

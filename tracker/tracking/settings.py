@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from numbers import Integral
 
-from tracker.tracking.pose import Camera
+from tracker.fitting.pose import Camera
 
 SMALLEST_FACE = 16
 USUAL_MIN_FACE = 36

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from tracker.errors import FacetrackError
+from tracker.fitting.fitter import Fit
 from tracker.geometry import Array
-from tracker.tracking.fitter import Fit
 from tracker.tracking.loop import FrameLoop
 from tracker.tracking.results import Result
 

@@ -13,7 +13,7 @@ from tracker.geometry import Array, Head
 from tracker.io.annotations import read_labels
 from tracker.io.images import list_images, read_grey, read_image
 from tracker.progress import Progress
-from tracker.training.head_data import labelled_box
+from tracker.training.data.scenes import labelled_box
 
 WIDTH, HEIGHT = 160, 120
 SETS = ("pointing04", "london")

@@ -14,6 +14,7 @@ from tracker.btsm.model import ShapeModel
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.profiles import ProfileObserver
 from tracker.btsm.search import RANKS, RULES, search
+from tracker.detection.model import HeadModel
 from tracker.errors import DataError
 from tracker.geometry import Array, Similarity, as_xy
 from tracker.io.model_files import load_model
@@ -22,10 +23,9 @@ from tracker.studies.convergence import Convergence, convergence
 from tracker.studies.intervals import mean_interval
 from tracker.studies.papers.btsm_plots import Trace, differences_plot, modes_plot, traces_plot
 from tracker.studies.report import Report, Section, Verdict
-from tracker.tracking.heads import HeadModel
-from tracker.training.faces import Faces, load_faces
-from tracker.training.profiles import learn_profiles
-from tracker.training.shape import detect_faces
+from tracker.training.data.faces import Faces, load_faces
+from tracker.training.shape.profiles import learn_profiles
+from tracker.training.shape.train import detect_faces
 
 PAPER_BETTER = 91.5
 # name: (rule, isotropic). The paper's figures are for the second.

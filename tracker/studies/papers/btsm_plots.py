@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from tracker.btsm.prior import ShapePrior
 from tracker.geometry import Array
 from tracker.studies.report import panels
-from tracker.training.markup import contour_links
+from tracker.training.data.markup import contour_links
 
 COLOURS = ("tab:red", "tab:blue", "tab:green")
 

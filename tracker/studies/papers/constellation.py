@@ -15,8 +15,8 @@ from tracker.studies.papers import blending
 from tracker.studies.papers import constellation_plots as plots
 from tracker.studies.papers.blending import Cutout, Picture
 from tracker.studies.report import Report, Section, Verdict
+from tracker.training.heads.unlabelled import TRIALS, Choice, PartSelection
 from tracker.training.roc import equal_error
-from tracker.training.unlabelled import TRIALS, Choice, PartSelection
 
 SINGLE = {"0°": (0, 0), "45°": (45, 45), "90°": (90, 90)}
 SEGMENTS = {"0-30°": (0, 30), "30-60°": (30, 60), "60-90°": (60, 90)}

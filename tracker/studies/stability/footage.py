@@ -11,12 +11,12 @@ import numpy as np
 
 from tracker.api import Tracker
 from tracker.compute.resample import as_pixels
+from tracker.detection.model import HeadModel
 from tracker.errors import DataError
 from tracker.geometry import Array, Head, Similarity, as_complex
 from tracker.io.video import open_clip
 from tracker.measures import SWAYS, sway
 from tracker.progress import Progress, Sized
-from tracker.tracking.heads import HeadModel
 from tracker.tracking.results import Face
 
 WARM_UP = 15  # frames that a variant gets before it is scored

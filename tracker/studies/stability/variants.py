@@ -8,10 +8,10 @@ import numpy as np
 from tracker.btsm.em import Estimate
 from tracker.btsm.model import BOX_MODES, ShapeModel
 from tracker.btsm.search import Step
+from tracker.fitting.fitter import Fitter
 from tracker.geometry import Array, as_xy
 from tracker.studies.convergence import Convergence, convergence
 from tracker.studies.stability.footage import Take
-from tracker.tracking.fitter import Fitter
 from tracker.tracking.follower import agree
 from tracker.tracking.identities import Track
 from tracker.tracking.settings import Settings
@@ -40,7 +40,7 @@ def run_variant(model: ShapeModel, settings: Settings, take: Take) -> Run:
     count, steps, example = len(take.frames), list[Step](), list[Estimate]()
     shapes, b = np.full((count, len(model.prior.mean)), complex(np.nan, np.nan)), np.full((count, BOX_MODES), np.nan)
     searches, milliseconds = np.full((count, len(Convergence._fields)), np.nan), np.full(count, np.nan)
-    fitter, track = Fitter(model, settings, steps.append), None
+    fitter, track = Fitter(model, settings.observer, settings.update, settings.steadiness, steps.append), None
     for index, (pixels, time, head, motion) in enumerate(zip(*take)):
         if head is None:
             track = None

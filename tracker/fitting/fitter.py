@@ -12,10 +12,9 @@ from tracker.btsm.model import ShapeModel
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.search import RANKS, RULES, Observation, Observer, Sight, Step, search
 from tracker.errors import ModelError
+from tracker.fitting import temporal
 from tracker.geometry import Array, Head, Similarity
-from tracker.tracking import temporal
-from tracker.tracking.settings import Settings
-from tracker.tracking.stopwatch import Stopwatch
+from tracker.stopwatch import Stopwatch
 
 FINEST = len(RANKS) - 1
 COLD_LEVELS = (0, 1, FINEST)
@@ -37,14 +36,21 @@ class Fit(NamedTuple):
 
 
 class Fitter:
-    def __init__(self, model: ShapeModel, settings: Settings, watch: Callable[[Step], None] | None = None) -> None:
+    def __init__(
+        self,
+        model: ShapeModel,
+        observer: str | None,
+        update: str,
+        steadiness: float,
+        watch: Callable[[Step], None] | None = None,
+    ) -> None:
         """`watch` is shown every iteration."""
-        if settings.observer == "learned" and model.learned is None:
+        if observer == "learned" and model.learned is None:
             raise ModelError("this shape model has no learned observer; choose the profile observer")
-        self.model, self.steadiness, self.watch = model, settings.steadiness, watch
-        self.learned: LearnedObserver | None = None if settings.observer == "profile" else model.learned
+        self.model, self.steadiness, self.watch = model, steadiness, watch
+        self.learned: LearnedObserver | None = None if observer == "profile" else model.learned
         self.observer: Observer = self.learned or model.profiles
-        self.rule, self.clock = RULES[settings.update], Stopwatch()
+        self.rule, self.clock = RULES[update], Stopwatch()
         self.flow_modes = temporal.flow_modes(model.prior, FACE / model.extent)
         self.slope, self.intercept = model.rightness.tolist()
 

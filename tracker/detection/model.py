@@ -10,8 +10,8 @@ import numpy as np
 from tracker.constellation.parts import PartDetector, respond
 from tracker.constellation.scan import Proposal, scan_tile, tile_around
 from tracker.constellation.templates import TemplateDetector
+from tracker.detection.verifier import HOPELESS, Verifier
 from tracker.geometry import Array, Head, overlap
-from tracker.tracking.verifier import HOPELESS, Verifier
 
 SAME_HEAD = 0.5  # the overlap from which two boxes are taken for one head
 

@@ -10,9 +10,9 @@ from tracker.btsm.learned import CROP, FACE
 from tracker.compute.patches import standardise
 from tracker.compute.resample import as_pixels, crop
 from tracker.geometry import Array, Similarity, align
-from tracker.training.augment import Augmenter
-from tracker.training.eyelids import EYES, close_eye
-from tracker.training.markup import is_ibug
+from tracker.training.data.augment import Augmenter
+from tracker.training.data.markup import is_ibug
+from tracker.training.shape.eyelids import EYES, close_eye
 
 MIDDLE = (CROP - 1) / 2 * (1 + 1j)
 WARP_GRID = 23

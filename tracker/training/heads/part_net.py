@@ -26,8 +26,8 @@ from tracker.constellation.parts import (
 from tracker.constellation.scan import CELL, Tile, plan_tiles
 from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 from tracker.progress import Progress
-from tracker.training.head_crops import Place, Places, is_clutter
-from tracker.training.head_data import OUT_OF_SIGHT, Scene
+from tracker.training.data.scenes import OUT_OF_SIGHT, Scene
+from tracker.training.heads.crops import Place, Places, is_clutter
 from tracker.training.nets import Spec, Stack, as_maps, optimise
 
 CROP, BATCH = 56, 128

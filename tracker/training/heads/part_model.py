@@ -25,7 +25,7 @@ from tracker.constellation.parts import (
 from tracker.constellation.scan import plan_tiles
 from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 from tracker.training.calibration import fit_logistic
-from tracker.training.head_crops import Places, is_clutter
+from tracker.training.heads.crops import Places, is_clutter
 
 AREA = math.pi * REACH**2
 CROP = 64

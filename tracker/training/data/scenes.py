@@ -11,13 +11,13 @@ import numpy as np
 from tracker.btsm.procrustes import procrustes_mean
 from tracker.compute.resample import as_pixels
 from tracker.errors import DataError
+from tracker.fitting.pose import pose_angles, projector
 from tracker.geometry import Array, Head, Similarity, align
 from tracker.io.annotations import Row, read_annotations, read_labels
 from tracker.io.images import list_images, read_grey
 from tracker.measures import IBUG_POINTS
 from tracker.progress import Progress
-from tracker.tracking.pose import pose_angles, projector
-from tracker.training.markup import learn_solid, mirror_order, mirrored
+from tracker.training.data.markup import learn_solid, mirror_order, mirrored
 
 UNKNOWN_PARTS = np.full(4, np.nan, complex)
 OUT_OF_SIGHT = 1e6 + 0j  # the place of a part that is known to be hidden

@@ -11,7 +11,7 @@ from tracker.geometry import Array, extent
 from tracker.io.annotations import read_annotations
 from tracker.io.images import read_grey
 from tracker.progress import Progress
-from tracker.training.markup import mirrored
+from tracker.training.data.markup import mirrored
 
 LARGEST_FACE = 200  # pixels; no observer looks closer, and large photos would fill the memory
 

@@ -17,12 +17,12 @@ from tracker.constellation.templates import (
     correlation_peaks,
     find_candidates,
 )
+from tracker.detection.model import HeadModel
 from tracker.errors import DataError
 from tracker.geometry import Array
 from tracker.io.images import list_images, read_grey
 from tracker.progress import Progress
-from tracker.tracking.heads import HeadModel
-from tracker.training.codebook import learn_codebook
+from tracker.training.heads.codebook import learn_codebook
 from tracker.training.roc import area_under_roc, equal_error
 
 FEWEST_PHOTOS, MOST_PHOTOS = 12, 400

@@ -9,7 +9,7 @@ from tracker.btsm.profiles import FACE_SIZES, ProfileObserver, level_sight, samp
 from tracker.compute.resample import as_pixels
 from tracker.geometry import Array, extent
 from tracker.progress import Progress
-from tracker.training.markup import contour_links, contour_neighbours
+from tracker.training.data.markup import contour_links, contour_neighbours
 
 LENGTH = 24
 USUAL_ERROR = 0.03  # of the face's extent, until it has been measured

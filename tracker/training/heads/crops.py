@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tracker.geometry import USUAL_ASPECT, Head, overlap
-from tracker.training.augment import Augmenter
-from tracker.training.head_data import Label, Scene
+from tracker.training.data.augment import Augmenter
+from tracker.training.data.scenes import Label, Scene
 
 Item = TypeVar("Item")
 WILD_WEIGHT = 3  # faces in the wild are the fewest and the hardest

@@ -10,16 +10,16 @@ from tracker.compute.network import Network
 from tracker.compute.resample import size_of
 from tracker.constellation.parts import PartDetector
 from tracker.constellation.scan import Proposal, plan_tiles, scan_tile
+from tracker.detection.model import Detection, HeadModel, suppress
+from tracker.detection.verifier import HOPELESS, Verifier
 from tracker.geometry import overlap
 from tracker.progress import Progress
-from tracker.tracking.heads import Detection, HeadModel, suppress
-from tracker.tracking.verifier import HOPELESS, Verifier
 from tracker.training.calibration import fit_logistic
-from tracker.training.head_crops import Place, Places, is_clutter
-from tracker.training.head_data import Scene, flipped, load_scenes, on_its_side
-from tracker.training.part_model import learn_detector
-from tracker.training.part_net import train_part_net
-from tracker.training.verifier_net import train_verifier_net
+from tracker.training.data.scenes import Scene, flipped, load_scenes, on_its_side
+from tracker.training.heads.crops import Place, Places, is_clutter
+from tracker.training.heads.part_model import learn_detector
+from tracker.training.heads.part_net import train_part_net
+from tracker.training.heads.verifier_net import train_verifier_net
 
 PART_STEPS, VERIFIER_STEPS = 12_000, 32_000
 

@@ -12,8 +12,8 @@ import numpy as np
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.search import Observation, Sight
 from tracker.compute.jit import helper, kernel
+from tracker.fitting.flow import measure_flow
 from tracker.geometry import Array, Similarity
-from tracker.tracking.flow import measure_flow
 
 FLOW_MODES = 16
 

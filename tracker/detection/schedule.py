@@ -11,8 +11,8 @@ import numpy as np
 
 from tracker.compute.jit import kernel
 from tracker.constellation.scan import Grid, Tile, plan_tiles
+from tracker.detection.thumbnails import THUMBNAIL
 from tracker.geometry import Array, Head
-from tracker.tracking.appearance import THUMBNAIL
 
 TILE_CELLS = 16  # a tile's side: small enough for even frame times, large enough that margins cost little
 PLAIN_CHANGE = 0.2  # of full brightness, between two frames

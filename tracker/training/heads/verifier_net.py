@@ -12,10 +12,10 @@ from torch.nn import functional
 from tracker.compute.network import Network
 from tracker.compute.patches import standardise
 from tracker.compute.resample import as_pixels, crop
+from tracker.detection.verifier import CROP, HEAD_HEIGHT, OUTPUTS, Verifier, view_of
 from tracker.geometry import USUAL_ASPECT, Array, Similarity
 from tracker.progress import Progress
-from tracker.tracking.verifier import CROP, HEAD_HEIGHT, OUTPUTS, Verifier, view_of
-from tracker.training.head_crops import Place, Places, is_clutter
+from tracker.training.heads.crops import Place, Places, is_clutter
 from tracker.training.nets import Spec, Stack, as_maps, optimise, polish
 
 BATCH, HEADS, ROUNDS = 128, 56, 7

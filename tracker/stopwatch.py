@@ -2,8 +2,6 @@
 
 from time import perf_counter
 
-from tracker.tracking.results import Timings
-
 
 class Stopwatch:
     """Each call charges the time since the last one to a stage."""
@@ -27,6 +25,7 @@ class Stopwatch:
         self._em += self._lap()
         self.em_iterations += iterations
 
-    def timings(self) -> Timings:
+    def totals(self) -> tuple[float, float, float, float, int, int, int]:
+        """The fields of `Timings`."""
         stages = self._detection, self._observation, self._em, 1000 * (perf_counter() - self.began)
-        return Timings(*stages, self.em_iterations, self.cold_starts, self.warm_starts)
+        return *stages, self.em_iterations, self.cold_starts, self.warm_starts

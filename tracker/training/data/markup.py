@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from tracker.btsm.procrustes import procrustes_mean, to_tangent
+from tracker.fitting.pose import projector
 from tracker.geometry import Array, as_xy
 from tracker.measures import IBUG_POINTS
-from tracker.tracking.pose import projector
 
 IBUG_CONTOURS = (  # first point, last point, closed
     *((0, 16, False), (17, 21, False), (22, 26, False), (27, 30, False), (31, 35, False)),

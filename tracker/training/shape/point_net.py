@@ -18,9 +18,9 @@ from tracker.btsm.learned import (
 from tracker.compute.network import Network
 from tracker.geometry import Array, as_complex, as_xy
 from tracker.progress import Progress
-from tracker.training.eyelids import LIDS
-from tracker.training.face_crops import Batch, FaceCrops
 from tracker.training.nets import Spec, Stack, as_maps, optimise, polish, to_array
+from tracker.training.shape.crops import Batch, FaceCrops
+from tracker.training.shape.eyelids import LIDS
 
 BATCH, TWINS = 64, 16
 CONTEXT, HIDDEN, MESSAGES = 128, 64, 5

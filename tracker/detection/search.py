@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from tracker.constellation.scan import Proposal, Tile, plan_tiles, scan_tile
+from tracker.detection.model import Detection, HeadModel, is_among, suppress
+from tracker.detection.schedule import Schedule
 from tracker.geometry import Array, Head
-from tracker.tracking.heads import Detection, HeadModel, is_among, suppress
-from tracker.tracking.schedule import Schedule
 
 # The frames that a round of the scan takes: with motion and no face in view, usually, and with all the faces wanted.
 EAGER_ROUND, USUAL_ROUND, FULL_ROUND = 11, 30, 110

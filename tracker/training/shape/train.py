@@ -13,20 +13,19 @@ from tracker.btsm.prior import ShapePrior
 from tracker.btsm.procrustes import procrustes_mean
 from tracker.btsm.search import RANKS, Sight
 from tracker.compute.resample import as_pixels, size_of
+from tracker.detection.model import HeadModel
+from tracker.detection.search import HeadSearch
 from tracker.errors import DataError
+from tracker.fitting.fitter import Fitter
+from tracker.fitting.pose import projector
 from tracker.geometry import CIRCLE_90, Array, Head, Similarity, extent, overlap
 from tracker.progress import Progress
-from tracker.tracking.fitter import Fitter
-from tracker.tracking.heads import HeadModel
-from tracker.tracking.pose import projector
-from tracker.tracking.search import HeadSearch
-from tracker.tracking.settings import Settings
 from tracker.training.calibration import fit_logistic
-from tracker.training.eyelids import LIDS
-from tracker.training.face_crops import FaceCrops
-from tracker.training.faces import Faces, load_faces
-from tracker.training.markup import contour_links, is_ibug, learn_solid, mirror_order
-from tracker.training.profiles import learn_profiles
+from tracker.training.data.faces import Faces, load_faces
+from tracker.training.data.markup import contour_links, is_ibug, learn_solid, mirror_order
+from tracker.training.shape.crops import FaceCrops
+from tracker.training.shape.eyelids import LIDS
+from tracker.training.shape.profiles import learn_profiles
 
 FEWEST_FACES = 20
 MOST_STEPS, STEPS_PER_FACE = 40_000, 20
@@ -87,7 +86,7 @@ def _rightness(model: ShapeModel, observer: LearnedObserver, crops: FaceCrops) -
 
 def _misses(model: ShapeModel, observer: str, detected: list[tuple[Array, Array, Head]]) -> tuple[Array, Array]:
     """Each point's error and reported sigma after a cold start, over the face's extent."""
-    fitter = Fitter(model, Settings(observer=observer))
+    fitter = Fitter(model, observer, "btsm", 1.0)
     fits = [(fitter.cold(pixels, head), shape) for pixels, shape, head in detected]
     errors = np.array([abs(fit.estimate.shape - shape) / extent(shape) for fit, shape in fits])
     return errors, np.array([fit.sigma / extent(shape) for fit, shape in fits])
@@ -147,7 +146,7 @@ def train_shape(
     training, held_out = split_faces(source, progress)
     net = None
     if learned:
-        from tracker.training.point_net import train_point_net
+        from tracker.training.shape.point_net import train_point_net
 
         steps = max(round(effort * min(MOST_STEPS, STEPS_PER_FACE * len(training.shapes))), 1)
         net = train_point_net(crops_of(training, seed), steps, seed, progress)

@@ -1,0 +1,1 @@
+"""From a frame to heads: the scan, its schedule and the verifier."""

@@ -1,0 +1,1 @@
+"""From a head to who it is: descriptors and the gallery."""
