@@ -43,6 +43,12 @@ def test_containers_and_codecs(tmp_path, name, options):
     assert_same(read(write_video(tmp_path / name, IMAGES, **options)))
 
 
+def test_a_title_that_is_not_utf8(tmp_path):
+    path = write_video(tmp_path / "a.mov", IMAGES, prepare=lambda video: video.container.metadata.update(title="caf?"))
+    path.write_bytes(path.read_bytes().replace(b"caf?", "café".encode("latin-1")))
+    assert_same(read(path))
+
+
 def test_a_variable_rate_keeps_its_timestamps(tmp_path):
     ticks = [*range(10), *range(10, 40, 3)]
     assert_same(read(write_video(tmp_path / "clip.mp4", IMAGES, ticks=ticks)), ticks)

@@ -77,7 +77,7 @@ class Encoder:
         if rows % 2 or columns % 2:
             image = cv2.copyMakeBorder(image, 0, rows % 2, 0, columns % 2, cv2.BORDER_REPLICATE)
         if self._last < 0:
-            self.stream.height, self.stream.width = image.shape[:2]
+            self.stream.codec_context.height, self.stream.codec_context.width = image.shape[:2]
         frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
         frame.pts = self._last = max(round(time / self.time_base), self._last + 1)
         frame.time_base = self.time_base

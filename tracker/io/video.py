@@ -93,8 +93,9 @@ class Video(Clip):
         if not streams or streams[0].codec_context is None or streams[0].codec_context.name in TEXT_CODECS:
             raise VideoError(f"{path}: it holds no video that can be decoded")
         self.stream = streams[0]
-        check_size(path, self.stream.width, self.stream.height)
-        self.stream.thread_type, self.stream.thread_count = "AUTO", threads
+        self.decoder = self.stream.codec_context
+        check_size(path, self.decoder.width, self.decoder.height)
+        self.decoder.thread_type, self.decoder.thread_count = "AUTO", threads
         self.rate = Fraction(self.stream.guessed_rate or self.stream.average_rate or USUAL_RATE)
         self.time_base, self.has_audio = Fraction(self.stream.time_base), bool(container.streams.audio)
         self.duration = container.duration / av.time_base if container.duration else None
@@ -118,7 +119,7 @@ class Video(Clip):
 
     def _decode(self, packet: Any) -> list[Any]:
         try:
-            return self.stream.codec_context.decode(packet)
+            return self.decoder.decode(packet)
         except av.FFmpegError:
             self._damaged = True
             return []
