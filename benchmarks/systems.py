@@ -36,14 +36,15 @@ Update = Callable[[np.ndarray, float], Any]
 
 
 class Facetrack:
-    """`options` are those of `Tracker`, `smooth`, and the fields of the temporal prior's `Tuning`."""
+    """`options` are those of `Tracker`, `smooth`, and the fields of `TemporalTuning`."""
 
     def __init__(self, smooth: bool = False, **options: Any) -> None:
         import tracker
-        from tracker.fitting import temporal
+        from tracker.fitting.tuning import FitTuning, TemporalTuning
+        from tracker.tracking.tuning import Tuning
 
-        tuning = {name: float(options.pop(name)) for name in temporal.Tuning._fields if name in options}
-        temporal.TUNING = temporal.TUNING._replace(**tuning)
+        changes = {name: float(options.pop(name)) for name in TemporalTuning._fields if name in options}
+        options["tuning"] = Tuning(fit=FitTuning(temporal=TemporalTuning(**changes)))
         self.still, self.make = partial(tracker.find_faces, **options), partial(tracker.Tracker, **options)
         self.smooth = smooth
 

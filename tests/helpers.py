@@ -17,6 +17,7 @@ from tracker.io.ffmpeg import av
 from tracker.io.video import open_clip
 
 SAMPLES = Path(__file__).parent.parent / "sample_videos"
+DATA = Path(__file__).parent / "data"
 COMMAND = [sys.executable, "-m", "tracker"]
 
 
@@ -87,3 +88,16 @@ def write_video(path, images, codec="libx264", pixels="yuv420p", ticks=None, sou
 def write_pts(path, points):
     lines = [f"{x + 1:.3f} {y + 1:.3f}" for x, y in points]
     path.write_text("\n".join(["version: 1", f"n_points: {len(points)}", "{", *lines, "}", ""]))
+
+
+def empty_scene():
+    return cv2.resize(frames("crossing")[0][:, 60:], (640, 480))
+
+
+def with_face(scene, height, x, y):
+    patch = cv2.resize(
+        frames("sway")[0][50:280, 140:340], None, fx=height / 150, fy=height / 150, interpolation=cv2.INTER_AREA
+    )
+    scene = scene.copy()
+    scene[y : y + len(patch), x : x + patch.shape[1]] = patch
+    return scene

@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -85,6 +86,17 @@ def test_a_face_is_immutable():
     for array in (face.landmarks, face.sigma):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 0
+
+
+def test_equal_faces_compare_equal():
+    (face,), (again,) = (tracker.find_faces(frames("sway")[0]) for _ in range(2))
+    assert face == again and face in [None, 0, again] and len({face, again}) == 1
+    assert (face != again) is False
+    for name, value in face._asdict().items():
+        changed = face._replace(**{name: np.add(value, 1)})
+        assert face != changed and face != face._replace(**{name: None}) and (face == changed) is False
+    result = tracker.Tracker(show_parts=True).photo(frames("sway")[0])
+    assert result == pickle.loads(pickle.dumps(result)) != result._replace(parts=())
 
 
 def test_a_change_of_size_and_a_face_half_outside():

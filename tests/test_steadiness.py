@@ -6,11 +6,13 @@ from naive import sample
 
 import tracker
 from tracker import measures
-from tracker.btsm.search import Observation, Sight
+from tracker.btsm.search import Crop, Observation
 from tracker.fitting import temporal
 from tracker.fitting.flow import measure_flow
+from tracker.fitting.tuning import TemporalTuning
 from tracker.geometry import Similarity, as_complex, as_xy
-from tracker.training.shape.eyelids import EYES, close_eye
+from tracker.markup import IBUG
+from tracker.training.shape.eyelids import close_eye
 
 
 def filmed(images, seed=0):
@@ -41,12 +43,11 @@ def test_flow_recovers_a_known_deformation(rng):
 
 
 def test_on_a_still_picture_the_temporal_prior_is_a_kalman_filter(rng):
-    sight, points = Sight(texture(rng), Similarity(2j, 50 + 0j)), 50 + rng.uniform(-40, 40, (30, 2)) @ [1, 1j]
+    crop, points = Crop(texture(rng), Similarity(2j, 50 + 0j)), 50 + rng.uniform(-40, 40, (30, 2)) @ [1, 1j]
     first, second = (Observation(points + shift, np.ones(30), np.full(30, 2.0)) for shift in (0, 1e-4))
-    memory, fused = temporal.combine(
-        temporal.remember(sight, first), sight, second, np.zeros((0, 60), np.float32), 0.1, 1.0
-    )
-    variance = 1 + temporal.TUNING.drift * 0.1
+    prior = temporal.TemporalPrior(np.zeros((0, 60), np.float32), 1.0, TemporalTuning(drift=2))
+    memory, fused = prior.combine(temporal.remember(crop, first), crop, second, 0.1)
+    variance = 1 + 2 * 0.1
     np.testing.assert_allclose(memory.variances, variance / (variance + 1), atol=1e-3)
     np.testing.assert_allclose(fused.points - points, 1e-4 * variance / (variance + 1), atol=1e-5)
 
@@ -92,10 +93,10 @@ def test_a_covered_mouth_gets_large_sigmas_and_leaves_the_eyes_alone(name):
 def test_a_wink_keeps_its_size_and_stays_in_one_eye(smooth):
     image = cv2.cvtColor(frames("sway")[0], cv2.COLOR_BGR2GRAY)
     winking = image.copy()
-    close_eye(winking, as_complex(tracker.find_faces(image)[0].landmarks), EYES[0], 0.97, 0.2, 0.3)
+    close_eye(winking, as_complex(tracker.find_faces(image)[0].landmarks), IBUG.eyes[0], 0.97, 0.2, 0.3)
     timed = [(each, index / 30) for index, each in enumerate([image] * 15 + [winking] * 3 + [image] * 15)]
     points = shapes([result for _, result in tracker.Tracker().follow(timed, smooth)])
-    left, right = (abs(points[:, [eye + 1, eye + 2]] - points[:, [eye + 5, eye + 4]]).mean(1) for eye in EYES)
+    left, right = (abs(points[:, eye[[1, 2]]] - points[:, eye[[5, 4]]]).mean(1) for eye in IBUG.eyes)
     assert left[15:18].max() < 0.45 * left[5]
     assert min(left[14], left[18]) > 0.8 * left[5]
     assert right.min() > 0.8 * right[5]

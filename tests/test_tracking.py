@@ -3,30 +3,14 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import follow, frames, motion, moved, shapes
+from helpers import empty_scene, follow, frames, motion, moved, shapes, with_face
 
 import tracker
-from tracker.constellation.parts import GRID
-from tracker.detection.schedule import Schedule
-from tracker.detection.thumbnails import THUMBNAIL
 from tracker.geometry import Head, Similarity
 
 
 def centre(face):
     return Head.from_box(face.box).centre
-
-
-def empty_scene():
-    return cv2.resize(frames("crossing")[0][:, 60:], (640, 480))
-
-
-def with_face(scene, height, x, y):
-    patch = cv2.resize(
-        frames("sway")[0][50:280, 140:340], None, fx=height / 150, fy=height / 150, interpolation=cv2.INTER_AREA
-    )
-    scene = scene.copy()
-    scene[y : y + len(patch), x : x + patch.shape[1]] = patch
-    return scene
 
 
 def test_one_cold_start_and_then_warm_ones_and_the_same_every_time():
@@ -84,11 +68,8 @@ def test_a_new_face_is_found_soon_while_another_is_followed(height, most):
 
 
 @pytest.mark.parametrize(("height", "most"), [(40, 10), (150, 5)])
-def test_a_still_empty_scene_is_scanned_less_until_a_face_comes(height, most, monkeypatch):
-    tiles, due = [], Schedule.due
-    monkeypatch.setattr(Schedule, "due", lambda *arguments: tiles.append(due(*arguments)) or tiles[-1])
+def test_a_face_is_found_soon_after_a_long_calm(height, most):
     results = follow([empty_scene()] * 60 + [with_face(empty_scene(), height, 400, 230)] * most)
-    assert sum(map(len, tiles[-most - 20 : -most])) < sum(map(len, tiles[-most - 59 : -most - 39])) / 2
     assert len(results[-1].faces) == 1
 
 
@@ -116,17 +97,8 @@ def test_the_other_variants_track_too(options):
     assert (sum(result.timings.warm_starts for result in results) == 0) == ("warm_start" in options)
 
 
-def test_the_schedule_visits_every_tile_and_changed_ones_first():
-    schedule, calm = Schedule(GRID, 640, 480, 36), np.zeros((*THUMBNAIL, 1), np.float32)
-    seen = set()
-    for _ in range(60):
-        schedule.notice(calm, calm, [])
-        seen |= set(schedule.due(20))
-    assert seen == set(schedule.tiles)
-    changed = calm.copy()
-    changed[-2, -2] = 1
-    before = schedule.urgency.copy()
-    schedule.notice(calm, changed, [])
-    for tile, gain in zip(schedule.tiles, (schedule.urgency - before) / schedule.rates):
-        corner = tile.to_frame.apply(complex(tile.columns, tile.rows))
-        assert (gain > 20) == (corner.real > 587 and corner.imag > 427)
+@pytest.mark.parametrize(("x", "y"), [(5, 5), (570, 5), (290, 200), (5, 400), (570, 400)])
+def test_a_face_that_fades_in_unnoticed_is_found_anywhere(x, y):
+    scene, full = empty_scene(), with_face(empty_scene(), 45, x, y)
+    fading = [cv2.addWeighted(full, share, scene, 1 - share, 0) for share in np.linspace(0, 1, 40)]
+    assert len(follow(fading + [full] * 100)[-1].faces) == 1

@@ -13,9 +13,10 @@ from tracker.btsm.learned import locate
 from tracker.fitting.pose import pose_angles, projector, rotation
 from tracker.geometry import Head, Similarity, as_xy
 from tracker.io.annotations import read_pts
+from tracker.markup import IBUG
 from tracker.progress import silent
 from tracker.training.data.faces import load_faces
-from tracker.training.data.markup import learn_solid, mirror_order
+from tracker.training.data.markup import learn_markup, learn_solid, mirror_order
 from tracker.training.shape.train import crops_of
 
 
@@ -137,3 +138,11 @@ def test_the_papers_experiments_run(tmp_path, data, paper, key, least):
     results = json.loads((tmp_path / "results.json").read_text())
     assert least <= results[key] <= 100 and len(results["verdicts"]) == 3
     assert (tmp_path / "report.html").read_text("utf-8").count("data:image/png") >= 3
+
+
+def test_ibug_is_known_by_its_mean_and_its_twins_are_those_of_the_labels(model):
+    mean = model.prior.mean[None]
+    assert learn_markup(mean) is IBUG
+    np.testing.assert_array_equal(mirror_order(mean), IBUG.mirror)
+    assert sorted(np.concatenate(list(IBUG.regions.values()))) == list(range(68))
+    assert not learn_markup(mean[:, ::-1]).regions

@@ -16,10 +16,11 @@ from tracker.detection.model import HeadModel
 from tracker.geometry import Array
 from tracker.io.images import LARGEST_SIDE
 from tracker.io.model_files import load_model
+from tracker.tracking.lookahead import smoothed
 from tracker.tracking.loop import FrameLoop
 from tracker.tracking.results import Face, Result
 from tracker.tracking.settings import Settings
-from tracker.tracking.smoothing import smoothed
+from tracker.tracking.tuning import Tuning
 
 Timed = TypeVar("Timed", bound=tuple[Any, ...])
 File = str | os.PathLike[str]
@@ -61,6 +62,7 @@ class Tracker:
     """Follows faces through the frames of one video. Use one for each video and each thread.
 
     `options` are the other fields of `Settings`. `shape_model` and `head_model` are files from `facetrack train`.
+    `tuning` is for experiments on the tracker itself, and may change in any release.
     """
 
     def __init__(
@@ -69,10 +71,13 @@ class Tracker:
         *,
         shape_model: File | None = None,
         head_model: File | None = None,
+        tuning: Tuning | None = None,
         **options: Any,
     ) -> None:
         settings = Settings(max_faces, **options)
-        self._loop = FrameLoop(_model(HeadModel, head_model), _model(ShapeModel, shape_model), settings)
+        self._loop = FrameLoop(
+            _model(HeadModel, head_model), _model(ShapeModel, shape_model), settings, tuning or Tuning()
+        )
         self._time = -math.inf
 
     @property
@@ -123,7 +128,7 @@ class Tracker:
 
     def photo(self, image: Array) -> Result:
         """The faces in a photo that stands alone, largest first. This tracker's tracks are not touched."""
-        return FrameLoop(self.head_model, self.shape_model, self.settings).photo(_pixels(image))
+        return FrameLoop(self.head_model, self.shape_model, self.settings, self._loop.tuning).photo(_pixels(image))
 
 
 def find_faces(image: Array, **options: Any) -> list[Face]:

@@ -13,15 +13,8 @@ from typing import Any
 import numpy as np
 
 from tracker.geometry import Array, Similarity
+from tracker.markup import usual_markup
 
-IBUG_POINTS = 68
-REGIONS = {
-    "jaw": range(17),
-    "brows": range(17, 27),
-    "nose": range(27, 36),
-    "eyes": range(36, 48),
-    "mouth": range(48, 68),
-}
 SPAN_OF_EXTENT = 0.65  # the usual eye span, for mark-ups whose eye corners are not known
 SWAYS = {"still": 0, "sway": 4, "moving": 40}  # pixels of known motion
 
@@ -45,8 +38,8 @@ def mean(values: Array, axis: Any = None) -> Any:
 
 def eye_spans(landmarks: Array) -> Array:
     """For each frame. With another mark-up than the 68 points, it is 65 % of the shape's longer side."""
-    if landmarks.shape[-2] == IBUG_POINTS:
-        return np.linalg.norm(landmarks[..., 36, :] - landmarks[..., 45, :], axis=-1)
+    if (corners := usual_markup(landmarks.shape[-2]).features.get("outer_eye_corners")) is not None:
+        return np.linalg.norm(landmarks[..., corners[0], :] - landmarks[..., corners[1], :], axis=-1)
     return SPAN_OF_EXTENT * np.ptp(landmarks, axis=-2).max(-1)
 
 

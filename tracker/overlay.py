@@ -83,8 +83,8 @@ class Painter:
     def _landmarks(
         self, image: Array, face: Face, points: Array, sigma: Array, flip: Array, shift: Array, width: int
     ) -> None:
-        doubtful = self.model.unusualness(as_complex(points), sigma) > DOUBTFUL
-        points, links, colour = points * flip + shift, self.model.links, colour_of(face.id)
+        doubtful = self.model.relative_sigma(as_complex(points), sigma) > DOUBTFUL
+        points, links, colour = points * flip + shift, self.model.markup.links, colour_of(face.id)
         unsure = doubtful[links].any(1)
         draw_lines(image, points[links[~unsure]], colour, width)
         ends = points[links[unsure]]

@@ -1,7 +1,7 @@
 """The default observer: a small net that gives each point's position and its variance.
 
-The net guesses the whole shape from a coarse map, then looks closely at each guessed point and corrects it.
-The close look is at the pixels themselves: strided maps alone would make the result depend on the crop's phase.
+The net guesses the whole shape from a coarse map, then corrects each point from a local window around it.
+That window is of the pixels themselves: strided maps alone would make the result depend on the crop's phase.
 """
 
 from dataclasses import dataclass
@@ -10,19 +10,19 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from tracker.btsm.search import Observation, Sight
+from tracker.btsm.search import Crop, Observation
+from tracker.compute import resample
 from tracker.compute.jit import kernel, leaf
-from tracker.compute.linear import dot
+from tracker.compute.linear import add_and_rectify, dot
 from tracker.compute.network import Network, forward
-from tracker.compute.patches import bilinear, standardise, window_at
-from tracker.compute.resample import crop
-from tracker.compute.simd import LANES, clip, load, store, total, zeros
+from tracker.compute.patches import standardise
+from tracker.compute.windows import POINT_WINDOW, cut_window, level_windows, sample_channels
 from tracker.geometry import Array, Similarity
 
 CROP = 92  # the side of the net's input, in pixels
 FACE = 64  # the extent of the mean shape in it
 FINE_STRIDE, MIDDLE_STRIDE, FIRST_CELL = 4, 8, 3.5  # where the maps' cells lie in the crop
-WINDOW = 12  # the side of the close look
+WINDOW = POINT_WINDOW  # the side of the local window
 OWN_OUTPUTS = 3  # x, y and log σ; a point's other outputs are its message to the rest
 
 
@@ -42,53 +42,33 @@ class PointNet(NamedTuple):
 
     def checked(self) -> "PointNet":
         count, outputs, hidden = self.point_weights.shape
-        fits = self.point_bias.shape == (count, hidden) and self.local.layout[-1, 4] == hidden
-        wide = self.guess.layout[-1, 4] >= 2 * count and self.mixer.layout[-1, 4] >= OWN_OUTPUTS * count
-        if not (fits and wide and outputs >= OWN_OUTPUTS):
+        fine = self.fine.output_shape(CROP, 1)
+        middle = self.middle.output_shape(*fine)
+        side, context = self.context.output_shape(*middle)
+        guess = self.guess.output_shape(1, context)
+        local = self.local.output_shape(1, WINDOW**2 + fine[1] + middle[1])
+        mixed = self.mixer.output_shape(1, context + count * (outputs - OWN_OUTPUTS))
+        wide = guess[1] >= 2 * count and mixed[1] >= OWN_OUTPUTS * count and outputs >= OWN_OUTPUTS
+        if not wide or local != (1, hidden) or side != 1 or min(fine[0], middle[0]) < 2:
             raise ValueError("the observer's layers do not match its points")
         return self
 
 
 @leaf
 def _read(maps: Array, stride: int, point: complex, out: Array, start: int) -> None:
-    """Interpolate all channels at a point, which is counted from the crop's centre."""
-    cell, fraction = window_at((point + ((CROP - 1) / 2 - FIRST_CELL) * (1 + 1j)) * (1 / stride), 1, len(maps))
-    _, columns, channels = maps.shape
-    for at in range(0, channels, LANES):
-        store(out, start + at, bilinear(maps, cell * channels + at, channels, columns * channels, fraction, LANES))
-
-
-@leaf
-def _cut_window(patch: Array, point: complex, out: Array, start: int) -> None:
-    """The close look at a point. It spills a few values past its end."""
-    first, fraction = window_at(point + (CROP - WINDOW) / 2 * (1 + 1j), WINDOW, CROP)
-    for row in range(WINDOW):
-        store(out, start + row * WINDOW, bilinear(patch, first + row * CROP, 1, CROP, fraction, WINDOW))
-
-
-@leaf
-def _level_windows(rows: Array) -> None:
-    """Give the window at the start of each row zero mean and nearly unit contrast."""
-    for start in range(0, rows.size, rows.shape[1]):
-        sums = squares = zeros()
-        for at in range(0, WINDOW**2, LANES):
-            values = load(rows, start + at)
-            sums, squares = sums + values, squares + values * values
-        mean = total(sums) / WINDOW**2
-        gain = 1 / np.sqrt(max(total(squares) / WINDOW**2 - mean * mean, 0) + 0.05)
-        for at in range(0, WINDOW**2, LANES):
-            store(rows, start + at, (load(rows, start + at) - mean) * gain)
+    """All channels at a point, which is counted from the crop's centre."""
+    sample_channels(maps, (point + ((CROP - 1) / 2 - FIRST_CELL) * (1 + 1j)) * (1 / stride), out, start)
 
 
 @kernel
-def close_looks(patches: Array, points: Array) -> Array:
+def local_windows(patches: Array, points: Array) -> Array:
     """For training: the (crops, N, WINDOW²) windows that `locate` would cut from standardised crops."""
     if patches.shape != (len(points), CROP, CROP):
         raise ValueError("the crops do not match their points")
     out = np.empty((points.size + 1, WINDOW**2), np.float32)
     for i, point in enumerate(points.ravel()):
-        _cut_window(patches[i // points.shape[1]], point, out, i * WINDOW**2)
-    _level_windows(out[:-1])
+        cut_window(patches[i // points.shape[1]], point, out, i * WINDOW**2)
+    level_windows(out[:-1])
     return out[:-1].reshape(*points.shape, WINDOW**2)
 
 
@@ -109,19 +89,18 @@ def locate(plain: Any, patch: Array, linear: complex, shift: complex, gain: floa
     for i in range(count):
         points[i] = complex(guess[2 * i], guess[2 * i + 1])
         start = i * features.shape[2]
-        _cut_window(patch, points[i], features, start)
+        cut_window(patch, points[i], features, start)
         _read(fine, FINE_STRIDE, points[i], features, start + WINDOW**2)
         _read(middle, MIDDLE_STRIDE, points[i], features, start + WINDOW**2 + fine.shape[2])
-    _level_windows(features[0])
+    level_windows(features[0])
 
     hidden, own = forward(Network(*net.local), features)[0], np.empty((count, OWN_OUTPUTS), np.float32)
+    add_and_rectify(hidden, net.point_bias)
     messages = np.empty(context.size + count * (outputs - OWN_OUTPUTS), np.float32)
     weights = net.point_weights.reshape(-1, width)
     for j in range(context.size):
         messages[j] = context[j]
     for i in range(count):
-        for at in range(i * width, (i + 1) * width, LANES):
-            store(hidden, at, clip(load(hidden, at) + load(net.point_bias, at), 0, np.inf))
         for output in range(outputs):
             value = dot(hidden, i, weights, i * outputs + output)
             if output < OWN_OUTPUTS:
@@ -152,10 +131,10 @@ class LearnedObserver:
     def _plain(self) -> tuple[Any, ...]:
         return self.net.plain()
 
-    def look(self, pixels: Array, pose: Similarity, level: int) -> Sight:
+    def crop(self, pixels: Array, pose: Similarity, level: int) -> Crop:
         view = Similarity(pose.linear * (self.extent / FACE), pose.shift)
-        return Sight(standardise(crop(pixels, view, CROP)), view)
+        return Crop(standardise(resample.crop(pixels, view, CROP)), view)
 
-    def observe(self, sight: Sight, shape: Array, level: int) -> Observation:
-        points, sigma = locate(self._plain, sight.patch, *sight.view, self.sigma_gain)
+    def observe(self, crop: Crop, shape: Array, level: int) -> Observation:
+        points, sigma = locate(self._plain, crop.patch, *crop.view, self.sigma_gain)
         return Observation(points, self.own_shares * sigma * sigma, sigma)

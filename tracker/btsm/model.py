@@ -12,6 +12,7 @@ from tracker.btsm.profiles import ProfileObserver
 from tracker.btsm.search import RANKS
 from tracker.compute.jit import kernel
 from tracker.geometry import Array, Head, extent
+from tracker.markup import Markup
 
 BOX_MODES = RANKS[0]
 
@@ -34,24 +35,16 @@ class ShapeModel:
     prior: ShapePrior
     learned: LearnedObserver | None  # None in a model trained for the published search alone
     profiles: ProfileObserver
-    links: Array  # (L, 2): the pairs of points that contours join
-    mirror: Array  # (N,): each point's twin; empty if the mark-up is not symmetric
+    markup: Markup
     projection: Array  # (3, N): from a shape to its affine camera
     start_map: Array  # (3, N) complex: from `start_features` to a shape in head units
     box_map: Array  # (1 + BOX_MODES, 4): from (1, b) to the head's x, y, height and width in the tangent frame
-    rightness: Array  # (2,): from (log of mean sigma over the face's extent, 1) to the log odds of a right fit
+    calibration: Array  # (2,): from (`log_mean_sigma`, 1) to the log odds of a right fit
 
-    def __post_init__(self) -> None:
-        count = len(self.prior.mean)
-        tables = self.projection.shape, self.start_map.shape, self.box_map.shape, self.rightness.shape
-        counts = {count, len(self.profiles.errors), len(self.mirror) or count}
-        counts |= (
-            {len(self.learned.net.point_bias), len(self.learned.errors), len(self.learned.own_shares)}
-            if self.learned
-            else set()
-        )
-        if tables != ((3, count), (3, count), (1 + BOX_MODES, 4), (2,)) or len(counts) > 1:
-            raise ValueError("the shape model's tables do not match its points")
+    def checked(self) -> "ShapeModel":
+        if len(self.markup.mirror) not in (0, len(self.prior.mean)):
+            raise ValueError("only some points have a mirror twin")
+        return self
 
     @cached_property
     def extent(self) -> float:
@@ -70,11 +63,11 @@ class ShapeModel:
     def head_at(self, shape: Array) -> Head:
         return self.head_around(Estimate.at(self.prior, shape, BOX_MODES))
 
-    def unusualness(self, shape: Array, sigma: Array) -> Array:
+    def relative_sigma(self, shape: Array, sigma: Array) -> Array:
         """Each point's sigma over what it usually is in a face of this size."""
         size = self.extent * abs(self.prior.pose_of(shape).linear)
         return sigma / (size * (self.learned or self.profiles).errors)
 
-    def doubt(self, estimate: Estimate, sigma: Array) -> float:
+    def log_mean_sigma(self, estimate: Estimate, sigma: Array) -> float:
         """The log of the mean sigma, as a share of the face's extent."""
         return math.log(sum(sigma.tolist()) / (len(sigma) * self.extent * abs(estimate.pose.linear)))

@@ -42,8 +42,10 @@ class ShapePrior(NamedTuple):
 
     def checked(self) -> "ShapePrior":
         size = 2 * len(self.mean)
-        if self.modes.shape != (size - 4, size) or self.variances.shape != (size - 4,) or self.variances.min() <= 0:
+        if self.modes.shape != (size - 4, size) or self.variances.shape != (size - 4,):
             raise ValueError("the shape prior's modes do not match its mean")
+        if not np.isclose(np.linalg.norm(self.mean), 1):
+            raise ValueError("the mean shape is not of unit length")
         return self
 
     def pose_of(self, shape: Array) -> Similarity:

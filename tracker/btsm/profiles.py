@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracker.btsm.search import RANKS, Observation, Sight
+from tracker.btsm.search import Crop, Observation
+from tracker.compute import resample
 from tracker.compute.jit import helper, kernel
-from tracker.compute.resample import crop
 from tracker.geometry import Array, Similarity
 
 FACE_SIZES = (45, 90, 180)  # the face's extent on each level of the pyramid
@@ -15,9 +15,9 @@ SURROUNDINGS = 1.7  # a level's side, in face extents
 LEAST_VARIANCE = 0.05  # in a level's pixels squared; at zero, a point that stays put would switch the prior off
 
 
-def level_sight(pixels: Array, pose: Similarity, extent: float, level: int) -> Sight:
+def level_crop(pixels: Array, pose: Similarity, extent: float, level: int) -> Crop:
     view = pose.after(Similarity(extent / FACE_SIZES[level], 0))
-    return Sight(crop(pixels, view, round(SURROUNDINGS * FACE_SIZES[level])), view)
+    return Crop(resample.crop(pixels, view, round(SURROUNDINGS * FACE_SIZES[level])), view)
 
 
 @helper
@@ -82,26 +82,15 @@ class ProfileObserver:
     isotropic: bool = True  # otherwise each point has its own ρ
     iterations: int = 12  # on each level
 
-    def __post_init__(self) -> None:
-        count, length = len(self.errors), self.means.shape[-1]
-        shapes = self.neighbours.shape, self.means.shape, self.precisions.shape
-        expected = (count, 2), (len(RANKS), count, length), (len(RANKS), count, length, length)
-        if (
-            shapes != expected
-            or not 0 <= self.neighbours.min() <= self.neighbours.max() < count
-            or min(self.reach, self.iterations) < 1
-        ):
-            raise ValueError("the profiles do not match their points")
+    def crop(self, pixels: Array, pose: Similarity, level: int) -> Crop:
+        return level_crop(pixels, pose, self.extent, level)
 
-    def look(self, pixels: Array, pose: Similarity, level: int) -> Sight:
-        return level_sight(pixels, pose, self.extent, level)
-
-    def observe(self, sight: Sight, shape: Array, level: int) -> Observation:
-        points, scale = sight.view.undo(shape), abs(sight.view.linear)
-        profiles, normals = sample_profiles(sight.patch, points, self.neighbours, self.means.shape[-1], self.reach)
+    def observe(self, crop: Crop, shape: Array, level: int) -> Observation:
+        points, scale = crop.view.undo(shape), abs(crop.view.linear)
+        profiles, normals = sample_profiles(crop.patch, points, self.neighbours, self.means.shape[-1], self.reach)
         shifts = best_shifts(profiles, self.means[level], self.precisions[level])
         moved = np.full_like(shifts, np.mean(shifts**2)) if self.isotropic else shifts**2
         variances = (self.noise * np.maximum(moved, LEAST_VARIANCE)) * scale**2
         return Observation(
-            sight.view.apply(points + shifts * normals), variances, self.errors * scale * FACE_SIZES[level]
+            crop.view.apply(points + shifts * normals), variances, self.errors * scale * FACE_SIZES[level]
         )

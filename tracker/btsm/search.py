@@ -16,7 +16,7 @@ RANKS = (5, 20, 40)  # r on each level
 SETTLED = 2e-3  # an iteration's movement, as a share of the shape's size, that ends a level
 
 
-class Sight(NamedTuple):
+class Crop(NamedTuple):
     """The picture that an observer works on for one level."""
 
     patch: Array
@@ -34,14 +34,14 @@ class Observer(Protocol):
     def iterations(self) -> int:
         """The most that are spent on one level."""
 
-    def look(self, pixels: Array, pose: Similarity, level: int) -> Sight: ...
+    def crop(self, pixels: Array, pose: Similarity, level: int) -> Crop: ...
 
-    def observe(self, sight: Sight, shape: Array, level: int) -> Observation: ...
+    def observe(self, crop: Crop, shape: Array, level: int) -> Observation: ...
 
 
 class Step(NamedTuple):
     level: int
-    sight: Sight
+    crop: Crop
     observation: Observation
     estimate: Estimate
 
@@ -51,10 +51,10 @@ def search(
 ) -> Iterator[Step]:
     """Every iteration of a search; the last one is the fit."""
     for level in levels:
-        sight = observer.look(pixels, estimate.pose, level)
+        crop = observer.crop(pixels, estimate.pose, level)
         for _ in range(observer.iterations):
-            before, observation = estimate, observer.observe(sight, estimate.shape, level)
+            before, observation = estimate, observer.observe(crop, estimate.shape, level)
             estimate = rule(prior, RANKS[level], observation.points, observation.variances, before)
-            yield Step(level, sight, observation, estimate)
+            yield Step(level, crop, observation, estimate)
             if np.linalg.norm(estimate.shape - before.shape) < SETTLED * abs(estimate.pose.linear):
                 break

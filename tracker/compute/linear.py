@@ -3,7 +3,7 @@
 import math
 
 from tracker.compute.jit import helper, leaf
-from tracker.compute.simd import LANES, aligned, load, store, total, whole_vectors, zeros
+from tracker.compute.simd import LANES, aligned, clip, load, store, total, whole_vectors, zeros
 from tracker.geometry import Array
 
 
@@ -34,6 +34,13 @@ def mix(amounts: Array, rows: Array, out: Array) -> None:
         for row in range(len(amounts)):
             sums += amounts[row] * load(rows, row * length + at)
         store(out, at, sums)
+
+
+@leaf
+def add_and_rectify(values: Array, bias: Array) -> None:
+    """max(values + bias, 0) in place, for arrays of one size in whole vectors."""
+    for at in range(0, values.size, LANES):
+        store(values, at, clip(load(values, at) + load(bias, at), 0, math.inf))
 
 
 @leaf

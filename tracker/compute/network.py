@@ -60,6 +60,14 @@ class Network(NamedTuple):
             np.ascontiguousarray(self.weights, np.float32), np.ascontiguousarray(self.layout, np.int64), tables
         )
 
+    def output_shape(self, side: int, channels: int) -> tuple[int, int]:
+        """The side and channels of its maps, for a square input of these. Raises if a layer cannot take its input."""
+        for size, stride, padding, inputs, outputs, *_ in self.layout.tolist():
+            if channels != inputs or side + 2 * padding < size or padding >= size:
+                raise ValueError("a network's layers do not fit together")
+            side, channels = (side + 2 * padding - size) // stride + 1, outputs
+        return side, channels
+
 
 def _table(block: Array, size: int) -> Array:
     """A layer's weights and bias in the form that a tile reads, scaled so that no input can overflow a sum."""

@@ -1,12 +1,10 @@
-"""Square float32 crops: their contrast, and small windows at any fraction of a pixel."""
+"""Square float32 crops: their contrast, and how alike two are."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from tracker.compute.jit import float32, kernel, leaf
-from tracker.compute.simd import load_rows
+from tracker.compute.jit import float32, kernel
 from tracker.geometry import Array
 
 
@@ -29,23 +27,6 @@ def standardise(patch: Array) -> Array:
         value = (source[i] - mean) * gain
         target[i] = value / (float32(1) + float32(0.15) * abs(value))  # a window behind a dark face saturates
     return out
-
-
-@leaf
-def bilinear(values: Array, first: int, across: int, down: int, fraction: complex, side: int) -> Any:
-    """`load_rows`, moved by a fraction of the way to the neighbours that are `across` and `down` further on."""
-    upper, lower = load_rows(values, first, down, side), load_rows(values, first + down, down, side)
-    upper += fraction.real * (load_rows(values, first + across, down, side) - upper)
-    lower += fraction.real * (load_rows(values, first + down + across, down, side) - lower)
-    return upper + fraction.imag * (lower - upper)
-
-
-@leaf
-def window_at(corner: complex, side: int, size: int) -> tuple[int, complex]:
-    """The flat index of a window's first pixel and the fraction left over, moved inside the crop if need be."""
-    last = size - side - 0.001
-    x, y = min(last, max(0.0, corner.real)), min(last, max(0.0, corner.imag))
-    return int(y) * size + int(x), complex(x - int(x), y - int(y))
 
 
 @kernel

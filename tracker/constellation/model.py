@@ -38,6 +38,12 @@ class Constellation:
         if shapes != ((2 * parts, 2 * parts), (2**parts,), (parts,)):
             raise ValueError("a constellation's tables do not match its parts")
 
+    def checked(self) -> "Constellation":
+        np.linalg.cholesky(self.covariance + 1e-9 * np.eye(len(self.covariance)))  # raises unless it is a covariance
+        if self.presence.min() < 0 or not self.presence.any() or not np.isfinite(self.tables[0]).all():
+            raise ValueError("a constellation's tables are no probabilities")
+        return self
+
     @cached_property
     def tables(self) -> tuple[Array, Array]:
         """For each b: the precision of the detected parts' positions, and the log of the ratio's constant factors."""

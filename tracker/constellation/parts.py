@@ -35,7 +35,9 @@ class PartNet(NamedTuple):
     parts: Network  # score, x and y of each small part
 
     def checked(self) -> "PartNet":
-        if self.heads.layout[-1, 4] < 4 + VIEWS or self.parts.layout[-1, 4] < 3 * (PARTS - 1):
+        trunk = self.trunk.output_shape(CELL + 2 * GRID.margin, 1)  # of the smallest tile
+        heads, parts = self.heads.output_shape(*trunk), self.parts.output_shape(WINDOW, trunk[1])
+        if heads[1] < 4 + VIEWS or parts[1] < 3 * (PARTS - 1) or parts[0] < WINDOW:
             raise ValueError("the part detectors have too few outputs")
         return self
 
@@ -188,10 +190,10 @@ class PartDetector:
 
     grid: ClassVar[Grid] = GRID
 
-    def __post_init__(self) -> None:
-        tables = len(self.constellations), self.appearance.shape, self.placement.shape, self.weights.shape
-        if tables != (VIEWS, (2, PARTS, 1), (VIEWS, 2 * PARTS, 4), (3,)):
-            raise ValueError("the detector's views do not match its parts")
+    def checked(self) -> "PartDetector":
+        if len(self.constellations) != VIEWS:
+            raise ValueError(f"the detector has {len(self.constellations)} views, not {VIEWS}")
+        return self
 
     @cached_property
     def _tables(self) -> Tables:

@@ -49,12 +49,6 @@ class TemplateView:
     constellation: Constellation
     centres: Array  # (F,) complex: from each part to the centre of the face
 
-    def __post_init__(self) -> None:
-        if self.patterns.shape != (len(self.centres), SIDE, SIDE) or not len(self.centres) == len(self.least) == len(
-            self.constellation.mean
-        ):
-            raise ValueError("a view's patterns do not match its constellation")
-
     def candidates(self, photos: Sequence[Array]) -> Candidates:
         return find_candidates(photos, self.patterns, self.least)
 

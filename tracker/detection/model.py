@@ -10,10 +10,11 @@ import numpy as np
 from tracker.constellation.parts import PartDetector, respond
 from tracker.constellation.scan import Proposal, scan_tile, tile_around
 from tracker.constellation.templates import TemplateDetector
-from tracker.detection.verifier import HOPELESS, Verifier
+from tracker.detection.verifier import HOPELESS, SURE, WELL_PLACED, Verifier
 from tracker.geometry import Array, Head, overlap
 
 SAME_HEAD = 0.5  # the overlap from which two boxes are taken for one head
+RECHECK_REACH = 0.5  # head heights that are scanned in place of a verifier's crop
 
 
 class Detection(NamedTuple):
@@ -62,8 +63,8 @@ class HeadModel:
     def recheck(self, pixels: Array, head: Head) -> Detection:
         """The head that is expected at `head`, at whatever roll it has been followed to."""
         if self.verifier is None:
-            return self.search_near(pixels, head, 0.5)
-        score, seen = self.verifier.look(pixels, head)
-        if score > HOPELESS and (score < 2 or abs(seen.centre - head.centre) > 0.1 * head.height):
-            score, seen = self.verifier.look(pixels, seen, mirror=True)
+            return self.search_near(pixels, head, RECHECK_REACH)
+        score, seen = self.verifier.refine(pixels, head)
+        if score > HOPELESS and (score < SURE or abs(seen.centre - head.centre) > WELL_PLACED * head.height):
+            score, seen = self.verifier.refine(pixels, seen, mirror=True)
         return Detection(seen, score)

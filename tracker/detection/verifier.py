@@ -15,10 +15,11 @@ HEAD_HEIGHT = 31.0  # in the crop
 OUTPUTS = 8  # score; x, y, log height, log aspect and roll against the crop; yaw and pitch
 FEATURE_LAYERS = 4  # deeper layers have learned to ignore who it is
 HOPELESS = -4.0  # a first score from which a second look does not recover
+SURE, WELL_PLACED = 2.0, 0.1  # a first score, and a correction in head heights, that need no second look
 
 
 def view_of(head: Head) -> Similarity:
-    return head.frame.after(Similarity(1 / HEAD_HEIGHT, 0))
+    return head.view(HEAD_HEIGHT)
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,17 @@ class Verifier:
     calibration: Array  # (3,): from (score, constellation's log ratio, 1) to the log odds of a head
     usual_features: Array = field(default_factory=lambda: np.zeros(1, np.float32))  # of an average head
 
-    def __post_init__(self) -> None:
-        if self.calibration.shape != (3,):
-            raise ValueError("the verifier's calibration has the wrong size")
+    @property
+    def _early(self) -> Network:
+        return self.net._replace(layout=self.net.layout[:FEATURE_LAYERS])
 
-    def look(self, pixels: Array, head: Head, mirror: bool = False) -> tuple[float, Head]:
+    def checked(self) -> "Verifier":
+        side, channels = self._early.output_shape(CROP, 1)
+        if self.net.output_shape(CROP, 1)[1] < OUTPUTS or len(self.usual_features) != side * side * channels:
+            raise ValueError("the verifier's layers do not match its outputs")
+        return self
+
+    def refine(self, pixels: Array, head: Head, mirror: bool = False) -> tuple[float, Head]:
         """The score of the head near `head`, and its corrected place. `mirror` gives a second opinion."""
         patch, side = crop(pixels, view_of(head), CROP), -1 if mirror else 1
         out = forward(self.net, standardise(np.ascontiguousarray(patch[:, ::side])))[0, 0, :OUTPUTS].tolist()
@@ -42,19 +49,19 @@ class Verifier:
 
     def verify(self, pixels: Array, head: Head) -> tuple[float, Head]:
         """Refine first, then judge from both sides: a badly placed head scores like clutter."""
-        score, head = self.look(pixels, head)
+        score, head = self.refine(pixels, head)
         if score < HOPELESS:
             return score, head
-        first, head = self.look(pixels, head, mirror=True)
+        first, head = self.refine(pixels, head, mirror=True)
         if first < HOPELESS:
             return first, head
-        second, last = self.look(pixels, head)
+        second, last = self.refine(pixels, head)
         return (first + second) / 2, Head._make((a + b) / 2 for a, b in zip(head, last))  # type: ignore[operator]
 
     def features(self, pixels: Array, head: Head) -> Array:
         """How this head differs from the usual, as the early layers see it."""
-        early = self.net._replace(layout=self.net.layout[:FEATURE_LAYERS])
-        return np.sqrt(forward(early, standardise(crop(pixels, view_of(head), CROP)))).ravel() - self.usual_features
+        maps = forward(self._early, standardise(crop(pixels, view_of(head), CROP)))
+        return np.sqrt(maps).ravel() - self.usual_features
 
     def log_odds(self, score: float, log_ratio: float) -> float:
         return float(self.calibration @ (score, log_ratio, 1))

@@ -5,34 +5,18 @@ prior once rather than once more on every frame. docs/method.md has the model.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tracker.btsm.prior import ShapePrior
-from tracker.btsm.search import Observation, Sight
+from tracker.btsm.search import Crop, Observation
 from tracker.compute.jit import helper, kernel
 from tracker.fitting.flow import measure_flow
+from tracker.fitting.tuning import TemporalTuning
 from tracker.geometry import Array, Similarity
 
-FLOW_MODES = 16
-
-
-class Tuning(NamedTuple):
-    """What sets the variance that a point gains between frames, in units of one observation's noise."""
-
-    drift: float = 0.25  # in a second, whatever happens
-    misfit: float = 0.15  # for the squared motion that flow fails to explain at the point
-    common_misfit: float = 0.4  # and over the whole face
-    trend: float = 0.15  # for a lasting distance between predictions and observations at the point; noise does not last
-    common_trend: float = 6.0  # and over the whole face
-    jump: float = 0.5  # for a sudden large distance, as in a blink
-    flow_trust: float = 0.18  # in the flow's pixels, which are far from independent
-    flex: float = 0.06  # a frame's usual change of shape, in the prior's standard deviations
-
-
-TREND_RATE, TREND_POWER = 0.4, 0.67
-TUNING = Tuning()
+LEAST_STEADINESS = 1e-6  # as good as none; nearer to zero, variances would overflow
 
 
 class Memory(NamedTuple):
@@ -48,19 +32,17 @@ class Memory(NamedTuple):
     inherited: Array  # (N,): the share of each prediction's variance that it took over from the last frame
 
 
-def flow_modes(prior: ShapePrior, crop_scale: float) -> Array:
-    """The first modes, each one standard deviation long in a crop where the mean shape is `crop_scale` long."""
-    return (prior.modes[:FLOW_MODES] * (TUNING.flex * crop_scale * np.sqrt(prior.variances[:FLOW_MODES, None]))).astype(
-        np.float32
-    )
+def flow_modes(prior: ShapePrior, count: int, length: float) -> Array:
+    """The first modes, each `length` times its standard deviation long."""
+    return (prior.modes[:count] * (length * np.sqrt(prior.variances[:count, None]))).astype(np.float32)
 
 
-def remember(sight: Sight, seen: Observation) -> Memory:
+def remember(crop: Crop, seen: Observation) -> Memory:
     """A memory that owes nothing to earlier frames."""
-    count, sigma = len(seen.sigma), seen.sigma / abs(sight.view.linear)
+    count, sigma = len(seen.sigma), seen.sigma / abs(crop.view.linear)
     return Memory(
-        sight.patch,
-        sight.view.undo(seen.points),
+        crop.patch,
+        crop.view.undo(seen.points),
         np.ones(count),
         sigma,
         np.zeros(count, complex),
@@ -70,7 +52,7 @@ def remember(sight: Sight, seen: Observation) -> Memory:
 
 
 @kernel
-def slippage(last: Memory, patch: Array) -> tuple[complex, complex]:
+def rigid_motion(last: Memory, patch: Array) -> tuple[complex, complex]:
     """The similarity by which the face has moved from the last crop to this one, judged from a third of its points."""
     count = (len(last.points) + 2) // 3
     few, trust, rigid = np.empty(count, np.complex128), np.empty(count), np.empty((0, 2 * count), np.float32)
@@ -95,8 +77,9 @@ def _combine(
     modes: Array,
     seconds: float,
     release: float,
-    tuning: Tuning,
+    numbers: Any,
 ) -> tuple[Memory, Observation]:
+    tuning = TemporalTuning(*numbers)
     count, scale, undo = len(seen.points), abs(view.linear), 1 / view.linear
     now = Memory(
         patch,
@@ -108,31 +91,30 @@ def _combine(
         np.empty(count),
     )
     fused = Observation(np.empty_like(last.points), np.empty(count), np.empty(count))
-    surprise, trust = np.empty_like(last.points), np.empty(count)
+    innovation, trust = np.empty_like(last.points), np.empty(count)
     for i in range(count):
-        surprise[i] = (seen.points[i] - view.shift) * undo - last.points[i]
+        innovation[i] = (seen.points[i] - view.shift) * undo - last.points[i]
         trust[i] = tuning.flow_trust / max(last.sigma[i], seen.sigma[i] / scale) ** 2
-    motion, misfit = measure_flow(last.patch, patch, last.points, surprise, trust, modes)
+    motion, misfit = measure_flow(last.patch, patch, last.points, innovation, trust, modes)
     common_misfit = common_trend = 0.0
     for i in range(count):
-        surprise[i] -= motion[i]
-        now.trends[i] = last.trends[i] + TREND_RATE * (surprise[i] - last.trends[i])
+        innovation[i] -= motion[i]
+        now.trends[i] = last.trends[i] + tuning.trend_rate * (innovation[i] - last.trends[i])
         common_trend += _squared(now.trends[i] * (scale / seen.sigma[i])) / count
         common_misfit += misfit[i] / count
-    # A crop of a large face averages many pixels, so its observation is less noisy and is followed more closely.
-    clarity = (min(max(scale, 1.0), 3.5) / 2) ** 1.4
+    clarity = (min(max(scale, 1.0), tuning.largest_scale) / tuning.usual_scale) ** tuning.scale_power
     for i in range(count):
         sigma = seen.sigma[i] / scale
         gained = tuning.drift * seconds + tuning.misfit * misfit[i] + tuning.common_misfit * common_misfit
         gained += (
             tuning.trend * _squared(now.trends[i]) / sigma**2 + tuning.common_trend * common_trend
-        ) ** TREND_POWER
-        gained = clarity * gained + (tuning.jump * _squared(surprise[i] * scale) / seen.variances[i]) ** 2
+        ) ** tuning.trend_power
+        gained = clarity * gained + (tuning.jump * _squared(innovation[i] * scale) / seen.variances[i]) ** 2
         variance = last.variances[i] + release * gained
         # The product of the two Gaussians, prior and observation, is what EM sees of this point.
         now.variances[i] = gain = variance / (variance + 1)
-        now.points[i] = last.points[i] + motion[i] + gain * surprise[i]
-        now.corrections[i], now.inherited[i] = gain * surprise[i] * view.linear, last.variances[i] / variance
+        now.points[i] = last.points[i] + motion[i] + gain * innovation[i]
+        now.corrections[i], now.inherited[i] = gain * innovation[i] * view.linear, last.variances[i] / variance
         now.sigma[i] = last.sigma[i] + math.sqrt(gain) * (sigma - last.sigma[i])
         # An observer repeats its errors from frame to frame, so more frames do not shrink them.
         fused.points[i], fused.sigma[i] = view.linear * now.points[i] + view.shift, now.sigma[i] * scale
@@ -140,8 +122,12 @@ def _combine(
     return now, fused
 
 
-def combine(
-    last: Memory, sight: Sight, seen: Observation, modes: Array, seconds: float, steadiness: float
-) -> tuple[Memory, Observation]:
-    """Join this frame's observation with the prior from `seconds` ago. `steadiness` must be positive."""
-    return _combine(last, sight.patch, sight.view, seen, modes, seconds, steadiness**-2.0, TUNING)
+class TemporalPrior:
+    def __init__(self, modes: Array, steadiness: float, tuning: TemporalTuning) -> None:
+        """`modes` are from `flow_modes`, in a crop's pixels. `steadiness` must be positive."""
+        self._modes, self._release = modes, max(steadiness, LEAST_STEADINESS) ** -2.0
+        self._tuning = tuple(map(float, tuning))  # numba takes a bare tuple sooner
+
+    def combine(self, last: Memory, crop: Crop, seen: Observation, seconds: float) -> tuple[Memory, Observation]:
+        """Join this frame's observation with the prior from `seconds` ago."""
+        return _combine(last, crop.patch, crop.view, seen, self._modes, seconds, self._release, self._tuning)

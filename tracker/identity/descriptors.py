@@ -1,5 +1,7 @@
 """A head's picture as a unit vector, for telling people apart."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -11,6 +13,11 @@ COLOUR_ROWS, COLOUR_COLUMNS = 15, 10
 WAVES = np.random.default_rng(0).normal(0, 1 / 0.3, (4, 64))
 COLOUR_WAVES = (np.array([[1 / 3, 0, -4], [1 / 3, -4, 4], [1 / 3, 4, 0]]) @ WAVES[:3]).astype(np.float32)
 HEIGHT_PHASES = np.outer(np.linspace(0, 1, COLOUR_ROWS).repeat(COLOUR_COLUMNS), WAVES[3]).astype(np.float32)
+
+
+class Descriptor(NamedTuple):
+    vector: Array  # of unit length
+    clear: bool  # of a whole face, from the front
 
 
 def _unit(vector: Array) -> Array:
@@ -29,7 +36,9 @@ def _colouring(pixels: Array, head: Head) -> Array:
     return _unit(np.concatenate([np.cos(phases).sum(0), np.sin(phases).sum(0)]))
 
 
-def describe(pixels: Array, head: Head, verifier: Verifier | None) -> Array:
-    """A unit vector; the product of two is their likeness. Colouring outlasts a turn, and features tell more apart."""
-    colouring = _colouring(pixels, head)
-    return _unit(np.concatenate([colouring, _unit(verifier.features(pixels, head))])) if verifier else colouring
+def describe(pixels: Array, head: Head, verifier: Verifier | None, clear: bool) -> Descriptor:
+    """Colouring outlasts a turn, and the verifier's features tell more people apart."""
+    vector = _colouring(pixels, head)
+    if verifier:
+        vector = _unit(np.concatenate([vector, _unit(verifier.features(pixels, head))]))
+    return Descriptor(vector, clear)

@@ -1,196 +1,197 @@
 """The frame loop: follow the heads that are known, then look for new ones."""
 
-import math
-
 import numpy as np
 
 from tracker.btsm.model import ShapeModel
-from tracker.btsm.search import RANKS
 from tracker.compute.patches import correlation
 from tracker.compute.resample import as_pixels, size_of
 from tracker.detection.model import Detection, HeadModel, is_among
 from tracker.detection.search import HeadSearch
 from tracker.detection.thumbnails import THUMBNAIL, thumbnail
+from tracker.fitting.choice import choose_fitter
 from tracker.fitting.fitter import Fit
-from tracker.fitting.pose import Camera, in_camera_axes, pose_angles
 from tracker.geometry import Array, Head, Similarity, as_xy
-from tracker.identity.descriptors import describe
+from tracker.identity.descriptors import Descriptor, describe
 from tracker.stopwatch import Stopwatch
-from tracker.tracking.follower import PLAIN_FIT, Follower
-from tracker.tracking.identities import Identities, Looks, Track
-from tracker.tracking.results import Face, Result, Timings, frozen
+from tracker.tracking.faces import FaceBuilder, head_log_odds
+from tracker.tracking.follower import Follower
+from tracker.tracking.results import Result, Timings, frozen
+from tracker.tracking.roster import Roster
 from tracker.tracking.settings import Settings
+from tracker.tracking.track import COASTING, FITTED, UNPLACED, Outcome, Track
+from tracker.tracking.tuning import Tuning
 
-CUT = 0.45  # the correlation between two frames' thumbnails below which the scene has changed
-VIDEO_MARGIN = 1.5  # log odds: a video gives clutter many more chances than a photo does
-FIT_EVIDENCE = 0.5  # the share of a fit's log odds that speaks for there being a head
-FIT_REACH = 2.0  # the most log odds that a fit can add
-CLEAR_SIGMA, FRONTAL = 1.5, math.radians(20)
-UNFITTED = 1.0  # the log odds against a detection that no fit bears out
-GLANCE = 0.3  # seconds between two looks at a head for its gallery
-WATCHED = 2  # absent heads whose last place is checked on every frame
-
-
-def _probability(log_odds: float) -> float:
-    return 0.5 + 0.5 * math.tanh(log_odds / 2)
-
-
-def _head_odds(log_odds: float, fit: Fit | None) -> float:
-    return log_odds + (min(max(FIT_EVIDENCE * fit.log_odds, 0), FIT_REACH) if fit else 0) - UNFITTED
+Reported = tuple[int, Head, float, Fit | None]  # the arguments of `FaceBuilder.face`
 
 
 class FrameLoop:
     """Holds all that changes from frame to frame. It takes frames in the form that `as_pixels` gives."""
 
-    def __init__(self, heads: HeadModel, shapes: ShapeModel, settings: Settings) -> None:
-        self.heads, self.shapes, self.identities = heads, shapes, Identities()
+    def __init__(self, heads: HeadModel, shapes: ShapeModel, settings: Settings, tuning: Tuning) -> None:
+        self.heads, self.shapes, self.tuning, self.roster = heads, shapes, tuning, Roster(tuning)
         self._thumbnails = (np.zeros((*THUMBNAIL, 1), np.float32),) * 2  # of the last frame and this one
-        self._size = (0, 0)
-        self.configure(settings)
+        self._size, self._rescan = (0, 0), False
+        self._adopt(settings)
+
+    def _adopt(self, settings: Settings) -> None:
+        fitter = choose_fitter(self.shapes, settings.observer, settings.update, settings.steadiness, self.tuning.fit)
+        self.settings, self.fitter = settings, fitter
+        self.follower = Follower(self.heads, fitter, settings.warm_start, self.tuning.track)
+        self._resize(self._size)
+
+    def _resize(self, size: tuple[int, int]) -> None:
+        self._size = size
+        self.search = HeadSearch(self.heads, *size, self.settings.smallest(*size), self.tuning.search)
+        self.builder = FaceBuilder(self.fitter, self.settings.camera, size, self.tuning.track)
 
     def configure(self, settings: Settings) -> None:
-        self.follower, self.settings = Follower(self.heads, self.shapes, settings), settings
-        self._resize(*self._size)
-
-    def _resize(self, width: int, height: int) -> None:
-        self._size = width, height
-        self.search = HeadSearch(self.heads, width, height, self.settings.smallest(width, height))
-        self.camera = Camera(*self.settings.camera) if self.settings.camera else Camera.guess(width, height)
-
-    def _face(self, face_id: int, head: Head, log_odds: float, fit: Fit | None) -> Face:
-        confidence, position = _probability(_head_odds(log_odds, fit)), self.camera.locate(head.centre, head.height)
-        angles, landmarks, sigma = (head.pitch, head.yaw, math.remainder(head.roll, math.tau)), None, None
-        if fit:
-            angles = pose_angles(self.shapes.projection, fit.estimate.shape)
-            landmarks, sigma = frozen(as_xy(fit.estimate.shape)), frozen(fit.sigma)
-            confidence *= _probability(fit.log_odds)
-        pitch, yaw, roll = map(math.degrees, in_camera_axes(angles, position) if self.settings.camera else angles)
-        return Face(face_id, head.box, confidence, landmarks, sigma, yaw, pitch, roll, position)
-
-    def refitted(self, face: Face, fit: Fit, points: Array) -> Face:
-        """The same face, had its last EM been given other points."""
-        estimate = self.follower.fitter.rule(self.shapes.prior, RANKS[-1], points, fit.evidence.variances, fit.estimate)
-        moved = self._face(face.id, self.shapes.head_around(estimate), 0, fit._replace(estimate=estimate))
-        return moved._replace(confidence=face.confidence)
-
-    def _result(
-        self, pixels: Array, found: list[tuple[int, Head, float, Fit | None]], clock: Stopwatch, time: float
-    ) -> Result:
-        parts: tuple[Array, ...] = ()
-        if self.settings.show_parts:
-            best = filter(None, (self.heads.constellation_near(pixels, head, 0.3) for _, head, *_ in found))
-            parts = tuple(frozen(as_xy(each.parts)) for each in best)
-        clock.detected()
-        return Result(tuple(self._face(*each) for each in found), Timings(*clock.totals()), time, parts)
-
-    def photo(self, pixels: Array) -> Result:
-        """Every face in a picture that stands alone, largest first. Tracks are not touched."""
-        clock = self.follower.fitter.clock = Stopwatch()
-        self._resize(*size_of(pixels))
-        least, found = self.settings.log_odds, []
-        for head, log_odds in self.search.everywhere(
-            pixels, least + UNFITTED - FIT_REACH, enough=self.settings.max_faces
-        ):
-            fit = self.follower.start(pixels, head, both_sides=True)
-            if _head_odds(log_odds, fit) > least and self.follower.believes(fit):
-                found.append((self.follower.place(head, fit), log_odds, fit))
-        found = sorted(found, key=lambda each: -each[0].height)[: self.settings.max_faces]
-        return self._result(pixels, [(index, *each) for index, each in enumerate(found)], clock, 0.0)
+        """Ids are kept, but nothing that only the old settings allowed."""
+        old, old_fitter, old_min_face = self.settings, self.fitter, self.search.min_face
+        self._adopt(settings)
+        tuning = self.tuning.track
+        for track in list(self.roster.present):
+            found = track.latest
+            too_weak = head_log_odds(found.log_odds, found.fit, tuning) <= settings.log_odds + tuning.video_margin
+            too_small = not self.search.is_tall_enough(found.head)
+            if (settings.threshold > old.threshold and too_weak) or (self.search.min_face > old_min_face and too_small):
+                self.roster.lose(track)
+                track.unplace()  # or the watch on its last place would let it in again
+            elif type(self.fitter) is not type(old_fitter):
+                track.drop_fit()
+        self.roster.keep_largest(settings.max_faces or len(self.roster.present))
+        sought = {(each.threshold, each.min_face, each.max_faces) for each in (old, settings)}
+        self._rescan |= len(sought) > 1
 
     def warm_up(self) -> None:
         """Run every kernel once, on a blank picture."""
         pixels, head = as_pixels(np.zeros((96, 96), np.uint8)), Head(32 + 32j, 40, 30)
-        rehearsal = FrameLoop(self.heads, self.shapes, self.settings)
+        rehearsal = FrameLoop(self.heads, self.shapes, self.settings, self.tuning)
         for time in range(2):
             rehearsal.update(pixels, time)
         self.heads.warm_up()
-        rehearsal._looks(pixels, self.heads.recheck(pixels, head).head, None)
-        fitter = self.follower.fitter
+        self.heads.recheck(pixels, head)
+        fitter = rehearsal.fitter
         fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
-        rehearsal._face(0, self.shapes.head_around(fit.estimate), 0, fit)
+        rehearsal._describe(pixels, Outcome(FITTED, head, fit))
+        rehearsal.builder.face(0, fitter.head(fit), 0, fit)
+
+    def photo(self, pixels: Array) -> Result:
+        """Every face in a picture that stands alone, largest first. Tracks are not touched."""
+        clock = self.fitter.clock = Stopwatch()
+        self._resize(size_of(pixels))
+        least, most, tuning, found = self.settings.log_odds, self.settings.max_faces, self.tuning.track, []
+        for seen in self.search.everywhere(pixels, least + tuning.unfitted - tuning.fit_reach, enough=most):
+            outcome = self.follower.start(pixels, seen, both_sides=True)
+            if outcome and head_log_odds(seen.log_odds, outcome.fit, tuning) > least:
+                found.append(outcome)
+        found = sorted(found, key=lambda each: -each.head.height)[:most]
+        return self._result(
+            pixels, [(i, each.head, each.log_odds, each.fit) for i, each in enumerate(found)], clock, 0.0
+        )
+
+    def update(self, pixels: Array, time: float) -> Result:
+        clock = self.fitter.clock = Stopwatch()
+        cut, roster = self._is_cut(pixels), self.roster
+        if roster.absent:
+            roster.expire(time)
+        for track in list(roster.present):
+            clock.detected()
+            if not self._follow(pixels, track, time, cut):
+                roster.lose(track)
+        if len(roster.present) > 1:
+            self._separate(pixels)
+        if cut:
+            roster.cut()
+        self._discover(pixels, time, thorough=cut or self._rescan)
+        occluded = roster.review(time)
+        found = [(track.id, track.latest.head, track.latest.log_odds, track.latest.fit) for track in roster.present]
+        if occluded:
+            found += [(track.id, place, 0.0, None) for track, place in occluded]
+            found = sorted(found[: self.settings.max_faces], key=lambda each: each[0])
+        return self._result(pixels, found, clock, time)
 
     def _is_cut(self, pixels: Array) -> bool:
         """The first frame and a change of size count as cuts."""
         self._thumbnails = self._thumbnails[1], thumbnail(pixels)
         if size_of(pixels) != self._size:
-            self._resize(*size_of(pixels))
-            for track in list(self.identities.present):
-                self.identities.lose(track)
+            self._resize(size_of(pixels))
+            for track in list(self.roster.present):
+                self.roster.lose(track)
             return True
-        return correlation(*self._thumbnails) < CUT
+        return correlation(*self._thumbnails) < self.tuning.track.cut
 
-    def _looks(self, pixels: Array, head: Head, fit: Fit | None) -> Looks:
-        clear = False
-        if fit and fit.memory and self.shapes.unusualness(fit.estimate.shape, fit.sigma).max() < CLEAR_SIGMA:
-            clear = math.hypot(*pose_angles(self.shapes.projection, fit.estimate.shape)[:2]) < FRONTAL
-        return Looks(describe(pixels, head, self.heads.verifier), clear)
+    def _describe(self, pixels: Array, outcome: Outcome) -> Descriptor:
+        clear = outcome.fit is not None and self.fitter.is_clear(outcome.fit)
+        return describe(pixels, outcome.head, self.heads.verifier, clear)
 
-    def _follow(self, pixels: Array, track: Track, time: float, cut: bool) -> None:
-        """Move a track on, or mark it absent if it has lost its head."""
-        held, abrupt = self.follower.follow(pixels, track, time)
-        held = held and self.search.in_frame(track.head)
-        held = held and 0.5 * self.search.min_face < track.head.height < 2 * max(self._size)
-        coasting = track.sure_time < time
-        suspect = cut or abrupt or coasting
-        if held and (suspect or (not track.unchecked and time - track.memorised > GLANCE)):
-            looks = self._looks(pixels, track.head, track.fit)
-            held = not suspect or track.claim(looks, strangeness=float(cut)) > 0
-            if held and not coasting and self.identities.is_alone(track):
-                track.memorise(looks)
-            track.memorised = time
-        if not held:
-            self.identities.lose(track)
+    def _follow(self, pixels: Array, track: Track, time: float, cut: bool) -> bool:
+        """Move a track on. Returns whether it still has its own head."""
+        tuning, roster = self.tuning.track, self.roster
+        if not (outcome := self.follower.follow(pixels, track, time)):
+            return False
+        track.advance(outcome, time, tuning)
+        shortest, tallest = tuning.least_height * self.search.min_face, tuning.most_height * max(self._size)
+        if not (self.search.in_frame(outcome.head) and shortest < outcome.head.height < tallest):
+            return False
+        maybe_another = cut or outcome.abrupt or outcome.state is COASTING
+        if maybe_another or (not outcome.unchecked and time - track.described_time > tuning.describe_seconds):
+            descriptor = self._describe(pixels, outcome)
+            if maybe_another and not roster.is_same_person(track, descriptor, cut):
+                return False
+            if outcome.state is not COASTING and roster.is_alone(track):
+                roster.gallery.add(track.id, descriptor)
+            track.note_described(time)
+        return True
 
     def _separate(self, pixels: Array) -> None:
         """Where two tracks have met on one head, it goes to the one that it looks like."""
-        for pair in self.identities.merged():
-            self.identities.lose(min(pair, key=lambda t: (t.sure_time, t.likeness(self._looks(pixels, t.head, t.fit)))))
 
-    def _admit(self, pixels: Array, seen: Detection, time: float) -> None:
-        if is_among(seen.head, [track.head for track in self.identities.present]):
-            return
-        fit = self.follower.start(pixels, seen.head)
-        if not self.follower.believes(fit):
-            return
-        head = self.follower.place(seen.head, fit)
-        looks = self._looks(pixels, head, fit)
-        expected = self.identities.claimant(head, looks, time) is not None
-        if not expected and fit and fit.memory and fit.log_odds < PLAIN_FIT and self.identities.is_on_a_chest(head):
-            return
-        if _head_odds(seen.log_odds, fit) > self.settings.log_odds + (-UNFITTED if expected else VIDEO_MARGIN):
-            self.follower.settle(pixels, self.identities.admit(head, looks, time), seen, fit, time, warm=False)
+        def claim(track: Track) -> tuple[float, float]:
+            return track.seen_time, self.roster.gallery.similarity(track.id, self._describe(pixels, track.latest))
+
+        for pair in self.roster.merged():
+            self.roster.lose(min(pair, key=claim))
 
     def _discover(self, pixels: Array, time: float, thorough: bool) -> None:
+        roster, tuning, larger = self.roster, self.tuning.track, self.tuning.search.larger
         least, most = self.settings.log_odds, self.settings.max_faces
-        known = [track.head for track in self.identities.present]
+        known = [track.latest.head for track in roster.present]
         if thorough:
-            found = self.search.everywhere(pixels, least, known, most)
+            found, self._rescan = self.search.everywhere(pixels, least, known, most), False
         elif most and len(known) >= most:
-            found = self.search.next_part(pixels, least, known, 1.2 * min(head.height for head in known))
+            found = self.search.next_part(pixels, least, known, larger * min(head.height for head in known))
         else:
-            self.search.schedule.notice(*self._thumbnails, known)
-            watched = [track.head for track in self.identities.absent[-WATCHED:] if track.placed]
-            found = [self.heads.search_near(pixels, head, 0.7) for head in watched if not is_among(head, known)]
+            self.search.notice(*self._thumbnails, known)
+            lately = roster.absent[max(len(roster.absent) - tuning.watched, 0) :]
+            watched = [track.motion.head for track in lately if track.state is not UNPLACED]
+            found = [self.heads.search_near(pixels, h, tuning.watch_reach) for h in watched if not is_among(h, known)]
             found = [each for each in found if each.log_odds > least] + self.search.next_part(pixels, least, known)
         for seen in sorted(found, key=lambda each: -(each.head.height if most else each.log_odds)):
-            heights = [track.head.height for track in self.identities.present]
-            if not most or len(heights) < most or seen.head.height > 1.2 * min(heights):
+            heights = [track.latest.head.height for track in roster.present]
+            if not most or len(heights) < most or seen.head.height > larger * min(heights):
                 self._admit(pixels, seen, time)
-                self.identities.keep_largest(most or len(self.identities.present))
+                roster.keep_largest(most or len(roster.present))
 
-    def update(self, pixels: Array, time: float) -> Result:
-        clock = self.follower.fitter.clock = Stopwatch()
-        cut, identities = self._is_cut(pixels), self.identities
-        identities.forget(time)
-        for track in list(identities.present):
-            clock.detected()
-            self._follow(pixels, track, time, cut)
-        if len(identities.present) > 1:
-            self._separate(pixels)
-        if cut:
-            identities.cut()
-        self._discover(pixels, time, thorough=cut)
-        hidden = identities.review(time)
-        found = [(track.id, track.head, track.log_odds, track.fit) for track in identities.present]
-        found += [(track.id, head, 0.0, None) for track, head, _ in hidden]
-        return self._result(pixels, sorted(found[: self.settings.max_faces], key=lambda each: each[0]), clock, time)
+    def _admit(self, pixels: Array, seen: Detection, time: float) -> None:
+        roster, tuning = self.roster, self.tuning.track
+        if is_among(seen.head, [track.latest.head for track in roster.present]):
+            return
+        if not (outcome := self.follower.start(pixels, seen)):
+            return
+        descriptor, fit = self._describe(pixels, outcome), outcome.fit
+        expected = roster.identify(outcome.head, descriptor, time) is not None
+        fits_poorly = fit and self.fitter.self_checking and fit.log_odds < tuning.plain_fit
+        if not expected and fits_poorly and roster.is_on_a_chest(outcome.head):
+            return
+        margin = -tuning.unfitted if expected else tuning.video_margin
+        if head_log_odds(seen.log_odds, fit, tuning) > self.settings.log_odds + margin:
+            roster.admit(outcome, descriptor, time)
+
+    def _result(self, pixels: Array, found: list[Reported], clock: Stopwatch, time: float) -> Result:
+        parts: tuple[Array, ...] = ()
+        if self.settings.show_parts:
+            reach = self.tuning.track.parts_reach
+            best = filter(None, (self.heads.constellation_near(pixels, head, reach) for _, head, *_ in found))
+            parts = tuple(frozen(as_xy(each.parts)) for each in best)
+        clock.detected()
+        return Result(tuple([self.builder.face(*each) for each in found]), Timings(*clock.totals()), time, parts)

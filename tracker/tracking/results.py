@@ -1,6 +1,8 @@
 """What the tracker returns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tracker.geometry import Array, Box
 
@@ -11,6 +13,23 @@ def frozen(values: Array) -> Array:
     return copy
 
 
+def _same(first: object, second: object) -> bool:
+    """Equality of fields that may be arrays, or tuples of them. A missing part, which is NaN, equals another."""
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return np.array_equal(first, second, equal_nan=True)
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(_same, first, second))
+    return not isinstance(first, np.ndarray) and not isinstance(second, np.ndarray) and bool(first == second)
+
+
+def _compared_by_value(kind: Any) -> Any:
+    """A tuple's own == raises on arrays."""
+    kind.__eq__ = lambda self, other: _same(self, other) if isinstance(other, tuple) else NotImplemented
+    kind.__ne__ = lambda self, other: not _same(self, other) if isinstance(other, tuple) else NotImplemented
+    return kind
+
+
+@_compared_by_value
 class Face(NamedTuple):
     """One head in one frame. Its arrays are read-only. Pixel (0, 0) is the centre of the top-left pixel."""
 
@@ -23,6 +42,9 @@ class Face(NamedTuple):
     pitch: float  # positive looks down
     roll: float  # positive is clockwise
     position: tuple[float, float, float]  # millimetres from the camera, for a head of usual size
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.box))
 
 
 class Timings(NamedTuple):
@@ -37,6 +59,7 @@ class Timings(NamedTuple):
     warm_starts: int
 
 
+@_compared_by_value
 class Result(NamedTuple):
     faces: tuple[Face, ...]  # by id
     timings: Timings

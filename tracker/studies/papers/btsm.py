@@ -18,6 +18,7 @@ from tracker.detection.model import HeadModel
 from tracker.errors import DataError
 from tracker.geometry import Array, Similarity, as_xy
 from tracker.io.model_files import load_model
+from tracker.markup import IBUG, usual_markup
 from tracker.progress import Progress
 from tracker.studies.convergence import Convergence, convergence
 from tracker.studies.intervals import mean_interval
@@ -65,7 +66,7 @@ def _fit(prior: ShapePrior, observer: ProfileObserver, rule: str, case: Case) ->
     )
     trace = Trace(
         np.array([step.estimate.b[2] for step in steps]) / np.sqrt(prior.variances[2]),
-        errors[:, measures.REGIONS["eyes"]].mean(1),
+        errors[:, IBUG.regions["eyes"]].mean(1),
     )
     return Outcome(errors[-1].mean(), spent, convergence(steps), trace)
 
@@ -115,12 +116,12 @@ def _figures(observer: ProfileObserver, outcomes: list[Outcome]) -> dict[str, An
 def reproduce(data: Path, quick: bool, seed: int, progress: Progress) -> Report:
     rng = np.random.default_rng(seed)
     faces, test = (load_faces(data / "landmarks" / part, progress) for part in ("train", "test/common"))
-    if faces.shapes.shape[1] != measures.IBUG_POINTS or test.shapes.shape[1] != measures.IBUG_POINTS:
+    if any(usual_markup(each.shapes.shape[1]) is not IBUG for each in (faces, test)):
         raise DataError(f"{data / 'landmarks'}: the experiment needs the 68-point mark-up")
     order, held = rng.permutation(len(faces.shapes)), min(60 if quick else 300, len(faces.shapes) // 4)
     training = faces.subset(order[held : held + 599] if quick else order[held:])
     prior = ShapePrior.learn(training.shapes)
-    observers = [learn_profiles(prior, *training, progress, length) for length in LENGTHS]
+    observers = [learn_profiles(prior, IBUG, *training, progress, length) for length in LENGTHS]
     validation, cases = (
         _cases(prior, faces.subset(order[:held]), rng),
         _cases(prior, test.subset(np.s_[:: 4 if quick else 1]), rng),

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from tracker.btsm.prior import ShapePrior
 from tracker.geometry import Array
+from tracker.markup import IBUG
 from tracker.studies.report import panels
-from tracker.training.data.markup import contour_links
 
 COLOURS = ("tab:red", "tab:blue", "tab:green")
 
@@ -21,7 +21,7 @@ class Trace(NamedTuple):
 
 
 def modes_plot(prior: ShapePrior) -> Figure:
-    (figure, axes), links = panels(7, 3, height=1.4, sharex=True, sharey=True), contour_links(prior.mean)
+    (figure, axes), links = panels(7, 3, height=1.4, sharex=True, sharey=True), IBUG.links
     for each, (mode, amount) in zip(axes, product(range(3), range(-3, 4))):
         ends = prior.shape(amount * np.sqrt(prior.variances[:3]) * np.eye(3)[mode])[links.T]
         each.plot(ends.real, -ends.imag, color="black" if amount else "tab:blue", linewidth=0.9)

@@ -9,6 +9,7 @@ import numpy as np
 from tracker import measures
 from tracker.btsm.model import ShapeModel
 from tracker.geometry import Array, as_complex, as_xy
+from tracker.markup import usual_markup
 from tracker.studies.intervals import DRAWS, Interval, block_draws
 from tracker.studies.stability.footage import FILM_RATE, WARM_UP, Footage
 from tracker.studies.stability.variants import Run, run_variant
@@ -92,14 +93,14 @@ def pooled(clips: Sequence[Scores]) -> dict[str, Any]:
     """Each figure's mean over the clips, so that a long clip does not outvote a short one."""
     each = [scores.figures() for scores in clips]
     figures: dict[str, Any] = {name: float(measures.mean(np.array([one[name] for one in each]))) for name in each[0]}
-    if clips[0].landmarks.shape[1] == measures.IBUG_POINTS:
+    if regions := usual_markup(clips[0].landmarks.shape[1]).regions:
         figures["regions"] = {
             region: {
                 name: float(measures.mean(np.array([figure(name, scores.series[name][:, points]) for scores in clips])))
                 for name, values in clips[0].series.items()
                 if values.shape[1] > 1
             }
-            for region, points in measures.REGIONS.items()
+            for region, points in regions.items()
         }
     return figures
 

@@ -93,21 +93,19 @@ def steadiness_sections(variants: Variants, figures: Mapping[str, Mapping[str, A
         REPLAYED if name == "flicker" else "them beside frames held. Lag cannot be measured from one run."
     )
     sections = [Section("Steadiness", text, table=table(figures, STEADINESS)), _face_map(variants, name)]
-    if "regions" in next(iter(figures.values())):
+    if names := next(iter(figures.values())).get("regions"):
         regions = {
             row: {region: each[name] for region, each in values["regions"].items()} for row, values in figures.items()
         }
         text = f"The {name} of each region; results.json has the other measures by region too."
-        sections.append(
-            Section("By region", text, table=table(regions, {region: region for region in measures.REGIONS}))
-        )
+        sections.append(Section("By region", text, table=table(regions, {region: region for region in names})))
     return [*sections, _spectrum(variants)]
 
 
 def search_sections(variants: Variants, figures: Mapping[str, Mapping[str, Any]], model: ShapeModel) -> list[Section]:
     """The paper's own measures. The traces are those of the first clip."""
     figure, (b_steps, b_frames, eye_steps, eye_frames) = panels(2, 2, height=2.8)
-    eyes: Any = measures.REGIONS["eyes"] if len(model.prior.mean) == measures.IBUG_POINTS else slice(None)
+    eyes: Any = model.markup.regions.get("eyes", slice(None))
     for run in (clips[0].run for clips in variants.values() if clips[0].run):
         shapes: Array = as_xy(np.array([estimate.shape for estimate in run.example]))
         b_steps.plot(

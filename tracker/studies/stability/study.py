@@ -88,7 +88,7 @@ def of_videos(inputs: Sequence[Input], plan: Plan, folder: Path, progress: Progr
                     open_encoder(stack.enter_context(staged(folder / VIDEO)), comparison.RATE, comparison.TIME_BASE)
                 )
                 landmarks = {name: scores.landmarks for name, scores in scored.items()}
-                clock = comparison.add_comparison(encoder, footage.plain, landmarks, model.links, clock)
+                clock = comparison.add_comparison(encoder, footage.plain, landmarks, model.markup.links, clock)
     _write_frames(folder, clips)
 
     by_variant = {name: [scored[name] for _, scored in clips] for name in chosen}

@@ -8,13 +8,14 @@ import numpy as np
 from tracker.btsm.em import Estimate
 from tracker.btsm.model import BOX_MODES, ShapeModel
 from tracker.btsm.search import Step
-from tracker.fitting.fitter import Fitter
+from tracker.fitting.choice import choose_fitter
 from tracker.geometry import Array, as_xy
 from tracker.studies.convergence import Convergence, convergence
 from tracker.studies.stability.footage import Take
 from tracker.tracking.follower import agree
-from tracker.tracking.identities import Track
+from tracker.tracking.motion import Motion
 from tracker.tracking.settings import Settings
+from tracker.tracking.tuning import TrackTuning
 
 
 def variants(learned: bool) -> dict[str, Settings]:
@@ -40,23 +41,24 @@ def run_variant(model: ShapeModel, settings: Settings, take: Take) -> Run:
     count, steps, example = len(take.frames), list[Step](), list[Estimate]()
     shapes, b = np.full((count, len(model.prior.mean)), complex(np.nan, np.nan)), np.full((count, BOX_MODES), np.nan)
     searches, milliseconds = np.full((count, len(Convergence._fields)), np.nan), np.full(count, np.nan)
-    fitter, track = Fitter(model, settings.observer, settings.update, settings.steadiness, steps.append), None
+    fitter, tuning = choose_fitter(model, settings.observer, settings.update, settings.steadiness), TrackTuning()
+    fitter.watch, fit = steps.append, None
+    last: Motion | None = None
     for index, (pixels, time, head, motion) in enumerate(zip(*take)):
         if head is None:
-            track = None
+            last = None
             continue
         steps.clear()
         began = perf_counter()
-        if track and track.fit and settings.warm_start:
-            fit = fitter.warm(pixels, track.fit, track.expected_motion(time), time - track.time)
+        if last and fit and settings.warm_start:
+            fit = fitter.warm(pixels, fit, last.expected(time, tuning), time - last.time)
         else:
             fit = fitter.cold(pixels, head)
         milliseconds[index], searches[index] = 1000 * (perf_counter() - began), convergence(steps)
         example = [step.estimate for step in steps] if index <= count // 2 else example
-        if not agree(placed := model.head_around(fit.estimate), head):
-            track = None
+        if not agree(placed := fitter.head(fit), head, tuning):
+            last = None
             continue
-        track = track or Track(0, placed, time, time)
-        track.move(placed, time, exact=True)
-        track.fit, shapes[index], b[index] = fit, motion.undo(fit.estimate.shape), fit.estimate.b[:BOX_MODES]
+        last = last.to(placed, time, True, tuning) if last else Motion(placed, time)
+        shapes[index], b[index] = motion.undo(fit.landmarks), steps[-1].estimate.b[:BOX_MODES]
     return Run(as_xy(shapes), b / np.sqrt(model.prior.variances[:BOX_MODES]), searches, milliseconds, example)

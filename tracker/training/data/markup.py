@@ -6,12 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from tracker.btsm.procrustes import procrustes_mean, to_tangent
 from tracker.fitting.pose import projector
 from tracker.geometry import Array, as_xy
-from tracker.measures import IBUG_POINTS
-
-IBUG_CONTOURS = (  # first point, last point, closed
-    *((0, 16, False), (17, 21, False), (22, 26, False), (27, 30, False), (31, 35, False)),
-    *((36, 41, True), (42, 47, True), (48, 59, True), (60, 67, True)),
-)
+from tracker.markup import IBUG, Markup, is_ibug
 
 
 def mirror_order(shapes: Array) -> Array:
@@ -21,13 +16,6 @@ def mirror_order(shapes: Array) -> Array:
     order = linear_sum_assignment(distances**2)[1]
     paired = (order[order] == np.arange(len(order))).all()
     return order if paired and distances[np.arange(len(order)), order].max() < 0.08 * np.ptp(mean.real) else order[:0]
-
-
-def is_ibug(mean: Array) -> bool:
-    """Whether a mean shape has the 68 points of 300-W, in their order."""
-    if len(mean) != IBUG_POINTS:
-        return False
-    return bool((np.diff(mean[3:14].real) > 0).all() and mean[36].real < mean[39].real < mean[42].real < mean[45].real)
 
 
 def mirrored(shapes: Array, order: Array, width: int = 1) -> Array:
@@ -56,14 +44,13 @@ def learn_solid(shapes: Array) -> tuple[Array, Array]:
     return solid - np.average(solid, 0, weights), weights / weights.mean()
 
 
-def contour_links(mean: Array) -> Array:
-    """The pairs of points that contours join. In an unknown mark-up, those that follow each other closely."""
-    if is_ibug(mean):
-        links = [(i, i + 1) for first, last, _ in IBUG_CONTOURS for i in range(first, last)]
-        return np.array(links + [(last, first) for first, last, closed in IBUG_CONTOURS if closed])
+def learn_markup(shapes: Array) -> Markup:
+    """In a mark-up that is not iBUG's, contours join the points that follow each other closely."""
+    if is_ibug(mean := procrustes_mean(shapes)):
+        return IBUG
     nearest = np.sort(abs(mean[:, None] - mean), 1)[:, 1]
     first = np.flatnonzero(abs(np.diff(mean)) < 2 * np.maximum(nearest[1:], nearest[:-1]))
-    return np.c_[first, first + 1]
+    return Markup(np.c_[first, first + 1], mirror_order(shapes))
 
 
 def contour_neighbours(mean: Array, links: Array) -> Array:

@@ -15,9 +15,9 @@ from tracker.fitting.pose import pose_angles, projector
 from tracker.geometry import Array, Head, Similarity, align
 from tracker.io.annotations import Row, read_annotations, read_labels
 from tracker.io.images import list_images, read_grey
-from tracker.measures import IBUG_POINTS
+from tracker.markup import IBUG, usual_markup
 from tracker.progress import Progress
-from tracker.training.data.markup import learn_solid, mirror_order, mirrored
+from tracker.training.data.markup import learn_solid, mirrored
 
 UNKNOWN_PARTS = np.full(4, np.nan, complex)
 OUT_OF_SIGHT = 1e6 + 0j  # the place of a part that is known to be hidden
@@ -72,20 +72,22 @@ def _wild(folder: Path, progress: Progress) -> Iterator[Scene]:
 def _landmarked(folder: Path, progress: Progress) -> Iterator[Scene]:
     faces = read_annotations(folder)
     shapes = np.array([face.shape for face in faces])
-    if shapes.shape[1] != IBUG_POINTS:
+    if usual_markup(shapes.shape[1]) is not IBUG:
         raise DataError(
             f"{folder}: the parts are placed from the 68-point mark-up, but it has {shapes.shape[1]} points"
         )
-    both = np.r_[shapes, mirrored(shapes, order)] if len(order := mirror_order(shapes)) else shapes
+    both = np.r_[shapes, mirrored(shapes, IBUG.mirror)]
+    part_points = *IBUG.eyes, IBUG.features["nose_tip"], IBUG.features["outer_lips"]
     mean, projection = procrustes_mean(both), projector(*learn_solid(both))
     for face in progress(faces, "Reading faces"):
         turn = Similarity(cmath.rect(1, cmath.phase(align(mean, face.shape).linear)), 0)
         level = turn.undo(face.shape)
-        height = (level[8].imag - level[36:48].imag.mean()) / EYES_TO_CHIN
-        centre = complex((level.real.min() + level.real.max()) / 2, level[8].imag - height / 2)
+        chin = level[IBUG.features["chin"]].imag.mean()
+        height = (chin - level[IBUG.regions["eyes"]].imag.mean()) / EYES_TO_CHIN
+        centre = complex((level.real.min() + level.real.max()) / 2, chin - height / 2)
         pitch, yaw, _ = pose_angles(projection, level)
         head = Head(centre, height, np.ptp(level.real), 0, yaw, pitch).moved(turn)
-        parts = np.array([face.shape[points].mean() for points in (np.s_[36:42], np.s_[42:48], [30], np.s_[48:60])])
+        parts = np.array([face.shape[points].mean() for points in part_points])
         yield Scene(as_pixels(read_grey(face.photo)), [Label(head, parts, (1, 0.5, 0.5))], False)
 
 

@@ -64,9 +64,9 @@ def _hardest(net: Network, candidates: Sequence[Place]) -> list[Place]:
     """The tenth of the clutter that scores highest once the verifier has moved it to its liking."""
     verifier, scored = Verifier(net, np.zeros(3)), []
     for scene, head in candidates:
-        score, moved = verifier.look(scene.pixels, head)
+        score, moved = verifier.refine(scene.pixels, head)
         if score > -3 and is_clutter(scene, moved):
-            score, head = verifier.look(scene.pixels, moved)[0], moved
+            score, head = verifier.refine(scene.pixels, moved)[0], moved
         elif score > -3:  # it slid onto a real face
             continue
         scored.append((score, Place(scene, head)))

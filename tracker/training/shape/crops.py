@@ -10,9 +10,9 @@ from tracker.btsm.learned import CROP, FACE
 from tracker.compute.patches import standardise
 from tracker.compute.resample import as_pixels, crop
 from tracker.geometry import Array, Similarity, align
+from tracker.markup import Markup
 from tracker.training.data.augment import Augmenter
-from tracker.training.data.markup import is_ibug
-from tracker.training.shape.eyelids import EYES, close_eye
+from tracker.training.shape.eyelids import close_eye
 
 MIDDLE = (CROP - 1) / 2 * (1 + 1j)
 WARP_GRID = 23
@@ -26,11 +26,13 @@ class Batch(NamedTuple):
 
 
 class FaceCrops:
-    def __init__(self, photos: Sequence[Array], shapes: Array, mean: Array, rng: np.random.Generator) -> None:
+    def __init__(
+        self, photos: Sequence[Array], shapes: Array, mean: Array, markup: Markup, rng: np.random.Generator
+    ) -> None:
         """Grey photos and their shapes; `mean` is the mean shape as it lies in a well-aimed crop."""
         self.photos, self.shapes, self.mean, self.rng = photos, shapes, mean, rng
         self.vary = Augmenter(rng, [as_pixels(photo) for photo in photos])
-        self.can_blink = is_ibug(mean)
+        self.markup, self.can_blink = markup, len(markup.eyes) > 0
         self.winking = False  # with only a few winks, a net learns to read one eye from the other
         # Unusual poses and expressions are shown more often.
         oddness = np.array([np.linalg.norm(align(mean, shape).undo(shape) - mean) for shape in shapes])
@@ -44,7 +46,8 @@ class FaceCrops:
         style = min(vary.between(0.3, 1.7), 0.97), vary.between(0.05, 0.45), vary.between(0, 0.45)
         if self.winking:  # a real wink is squeezed, and its lashes are bunched
             style = style[0], vary.between(0.05, 0.6), vary.between(0.1, 0.6)
-        for eye in EYES if vary.chance(0.2 if self.winking else 0.65) else [EYES[vary.chance(0.5)]]:
+        eyes = self.markup.eyes
+        for eye in eyes if vary.chance(0.2 if self.winking else 0.65) else [eyes[int(vary.chance(0.5))]]:
             close_eye(photo, shape, eye, *style)
         return photo, shape
 

@@ -1,12 +1,9 @@
-"""Closed eyes, made by warping open ones: photos rarely catch a blink. It needs the 68-point mark-up."""
+"""Closed eyes, made by warping open ones: photos rarely catch a blink."""
 
 import cv2
 import numpy as np
 
 from tracker.geometry import Array, Similarity
-
-EYES = (36, 42)  # each eye runs clockwise from its left corner: two upper points, a corner, two lower ones
-LIDS = np.array([[37, 38, 43, 44], [41, 40, 47, 46]])  # upper points, and those below them
 
 
 def _lid(points: Array, across: Array) -> Array:
@@ -16,19 +13,19 @@ def _lid(points: Array, across: Array) -> Array:
     return inside * (1 - inside) * np.interp(inside, np.sort(x), (points.imag / (x * (1 - x)))[x.argsort()])
 
 
-def close_eye(photo: Array, shape: Array, eye: int, amount: float, squeeze: float, lashes: float) -> None:
-    """Narrow one eye by `amount` (0 to 1), in the grey photo and the shape alike.
+def close_eye(photo: Array, shape: Array, eye: Array, amount: float, squeeze: float, lashes: float) -> None:
+    """Narrow one of `Markup.eyes` by `amount` (0 to 1), in the grey photo and the shape alike.
 
     The lower lid rises by the share `squeeze` of the change. `lashes` darkens the line where the lids meet.
     """
-    frame = Similarity(shape[eye + 3] - shape[eye], shape[eye])
+    frame = Similarity(shape[eye[3]] - shape[eye[0]], shape[eye[0]])
     centre, reach = frame.apply(0.5), abs(frame.linear)
     left, top = max(int(centre.real - reach), 0), max(int(centre.imag - reach), 0)
     window = photo[top : max(int(centre.imag + reach), 0), left : max(int(centre.real + reach), 0)]
     if reach < 4 or not window.size:
         return
     grid = frame.undo(left + np.arange(window.shape[1]) + 1j * (top + np.arange(window.shape[0])[:, None]))
-    above, below = frame.undo(shape[[eye + 1, eye + 2]]), frame.undo(shape[[eye + 5, eye + 4]])
+    above, below = frame.undo(shape[eye[[1, 2]]]), frame.undo(shape[eye[[5, 4]]])
     upper, lower = _lid(above, grid.real), _lid(below, grid.real)
     travel = amount * np.maximum(lower - upper, 0)
     fall, rise, y = (1 - squeeze) * travel, squeeze * travel, grid.imag
@@ -43,4 +40,4 @@ def close_eye(photo: Array, shape: Array, eye: int, amount: float, squeeze: floa
 
     for points, indices, share in ((above, [1, 2], 1 - squeeze), (below, [5, 4], -squeeze)):
         gap = np.maximum(_lid(below, points.real) - _lid(above, points.real), 0)
-        shape[eye + np.array(indices)] = frame.apply(points + 1j * share * amount * gap)
+        shape[eye[indices]] = frame.apply(points + 1j * share * amount * gap)

@@ -13,14 +13,13 @@ from tracker.btsm.learned import (
     OWN_OUTPUTS,
     WINDOW,
     PointNet,
-    close_looks,
+    local_windows,
 )
 from tracker.compute.network import Network
 from tracker.geometry import Array, as_complex, as_xy
 from tracker.progress import Progress
 from tracker.training.nets import Spec, Stack, as_maps, optimise, polish, to_array
 from tracker.training.shape.crops import Batch, FaceCrops
-from tracker.training.shape.eyelids import LIDS
 
 BATCH, TWINS = 64, 16
 CONTEXT, HIDDEN, MESSAGES = 128, 64, 5
@@ -68,7 +67,7 @@ class TrainablePointNet(nn.Module):
         at = guess.detach()
         if self.training:  # guesses are worse on unseen faces
             at = at + 0.4 * torch.randn_like(at) + 0.4 * torch.randn(batch, 1, 2)
-        windows = torch.from_numpy(close_looks(patches[:, 0].contiguous().numpy(), as_complex(at.numpy())))
+        windows = torch.from_numpy(local_windows(patches[:, 0].contiguous().numpy(), as_complex(at.numpy())))
         samples = windows, _read(fine, FINE_STRIDE, at), _read(middle, MIDDLE_STRIDE, at)
         hidden = self.local(torch.cat(samples, -1)[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
         own = torch.einsum("bnh,noh->bno", (hidden + self.point_bias).relu(), self.point_weights)
@@ -89,7 +88,7 @@ def _length(vectors: Tensor) -> Tensor:
     return (vectors.square().sum(-1) + 0.01).sqrt()
 
 
-def _loss(net: TrainablePointNet, batch: Batch, neighbours: Tensor, lids: bool) -> Tensor:
+def _loss(net: TrainablePointNet, batch: Batch, neighbours: Tensor, lids: Array | None) -> Tensor:
     guess, points, log_spread = net(as_maps(batch.patches))
     truth, faceless = torch.tensor(as_xy(batch.shapes), dtype=torch.float32), torch.from_numpy(batch.faceless)
     error = points - truth
@@ -99,8 +98,8 @@ def _loss(net: TrainablePointNet, batch: Batch, neighbours: Tensor, lids: bool) 
         error[:, :, None] - error.index_select(1, neighbours.view(-1)).unflatten(1, neighbours.shape)
     ).mean(-1)
     position = (distance + 0.5 * _length(guess - truth) + 0.5 * detail)[~faceless].mean()
-    if lids:
-        position = position + _length(error[:, LIDS[0]] - error[:, LIDS[1]])[~faceless].mean()
+    if lids is not None:
+        position = position + _length(error[:, lids[0]] - error[:, lids[1]])[~faceless].mean()
     # Twins must err alike wherever both show the face. The label's own error cancels, and jitter is left.
     covered = torch.from_numpy(batch.covered)
     unsteady = (_length(error[:TWINS] - error[-TWINS:]) * (1 - covered[-TWINS:])).mean()
@@ -115,7 +114,8 @@ def train_point_net(crops: FaceCrops, steps: int, seed: int, progress: Progress)
     neighbours = torch.from_numpy(abs(crops.mean[:, None] - crops.mean).argsort(1)[:, 1:4].copy())
 
     def loss_at(_: int) -> Tensor:
-        return _loss(net, crops.batch(BATCH, twins=TWINS), neighbours, crops.winking and crops.can_blink)
+        lids = crops.markup.lids if crops.winking and crops.can_blink else None
+        return _loss(net, crops.batch(BATCH, twins=TWINS), neighbours, lids)
 
     optimise(net, loss_at, progress(range(steps), "Observer"), steps, 0.1)
     crops.winking = True

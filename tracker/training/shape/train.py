@@ -11,25 +11,25 @@ from tracker.btsm.learned import FACE, LearnedObserver, PointNet
 from tracker.btsm.model import BOX_MODES, ShapeModel, start_features
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.procrustes import procrustes_mean
-from tracker.btsm.search import RANKS, Sight
+from tracker.btsm.search import RANKS, Crop
 from tracker.compute.resample import as_pixels, size_of
 from tracker.detection.model import HeadModel
 from tracker.detection.search import HeadSearch
+from tracker.detection.tuning import SearchTuning
 from tracker.errors import DataError
-from tracker.fitting.fitter import Fitter
+from tracker.fitting.choice import choose_fitter
 from tracker.fitting.pose import projector
 from tracker.geometry import CIRCLE_90, Array, Head, Similarity, extent, overlap
 from tracker.progress import Progress
 from tracker.training.calibration import fit_logistic
 from tracker.training.data.faces import Faces, load_faces
-from tracker.training.data.markup import contour_links, is_ibug, learn_solid, mirror_order
+from tracker.training.data.markup import learn_markup, learn_solid
 from tracker.training.shape.crops import FaceCrops
-from tracker.training.shape.eyelids import LIDS
 from tracker.training.shape.profiles import learn_profiles
 
 FEWEST_FACES = 20
 MOST_STEPS, STEPS_PER_FACE = 40_000, 20
-INNER_LIPS, FREE_SHARE = (61, 62, 63, 65, 66, 67), 0.25
+FREE_SHARE = 0.25  # of the variance of the lids and inner lips, that EM is given
 RIGHT = 0.065  # the mean error, over the face's extent, of a right fit: a tenth of the span of the eyes
 
 
@@ -40,7 +40,7 @@ class TrainedShape(NamedTuple):
 
 def crops_of(faces: Faces, seed: int) -> FaceCrops:
     mean = procrustes_mean(faces.shapes)
-    return FaceCrops(*faces, mean * FACE / extent(mean), np.random.default_rng(seed))
+    return FaceCrops(*faces, mean * FACE / extent(mean), learn_markup(faces.shapes), np.random.default_rng(seed))
 
 
 def detect_faces(heads: HeadModel, faces: Faces) -> list[tuple[Array, Array, Head]]:
@@ -49,7 +49,7 @@ def detect_faces(heads: HeadModel, faces: Faces) -> list[tuple[Array, Array, Hea
     for photo, shape in zip(*faces):
         size, pixels = extent(shape), as_pixels(photo)
         around = Head(shape.mean(), size, size)
-        detections = HeadSearch(heads, *size_of(photo), min_face=max(0.6 * size, 16)).everywhere(pixels, 0)
+        detections = HeadSearch(heads, *size_of(photo), max(0.6 * size, 16), SearchTuning()).everywhere(pixels, 0)
         found += [(pixels, shape, head) for head, *_ in detections if overlap(head, around) > 0.6][:1]
     return found
 
@@ -73,22 +73,22 @@ def _head_maps(prior: ShapePrior, detected: list[tuple[Array, Array, Head]]) -> 
     return start_map, _ridge(features, np.array(boxes), 0.05)
 
 
-def _rightness(model: ShapeModel, observer: LearnedObserver, crops: FaceCrops) -> Array:
+def _calibration(model: ShapeModel, observer: LearnedObserver, crops: FaceCrops) -> Array:
     """How the odds of a right fit fall with its sigma, on spoilt crops of unseen faces and on crops of none."""
-    batch, doubts, right = crops.batch(2000, faceless=100), [], []
+    batch, spreads, right = crops.batch(2000, faceless=100), [], []
     for patch, truth, faceless in zip(batch.patches, batch.shapes, batch.faceless):
-        points, variances, sigma = observer.observe(Sight(patch, Similarity(1 + 0j, 0j)), truth, 0)
+        points, variances, sigma = observer.observe(Crop(patch, Similarity(1 + 0j, 0j)), truth, 0)
         fit = btsm_update(model.prior, RANKS[-1], points, variances, Estimate.at(model.prior, points, RANKS[-1]))
-        doubts.append([model.doubt(fit, sigma)])
+        spreads.append([model.log_mean_sigma(fit, sigma)])
         right.append(abs(fit.shape - truth).mean() < RIGHT * extent(truth) and not faceless)
-    return fit_logistic(np.array(doubts), np.array(right))
+    return fit_logistic(np.array(spreads), np.array(right))
 
 
 def _misses(model: ShapeModel, observer: str, detected: list[tuple[Array, Array, Head]]) -> tuple[Array, Array]:
     """Each point's error and reported sigma after a cold start, over the face's extent."""
-    fitter = Fitter(model, observer, "btsm", 1.0)
+    fitter = choose_fitter(model, observer)
     fits = [(fitter.cold(pixels, head), shape) for pixels, shape, head in detected]
-    errors = np.array([abs(fit.estimate.shape - shape) / extent(shape) for fit, shape in fits])
+    errors = np.array([abs(fit.landmarks - shape) / extent(shape) for fit, shape in fits])
     return errors, np.array([fit.sigma / extent(shape) for fit, shape in fits])
 
 
@@ -97,7 +97,7 @@ def complete_model(
 ) -> TrainedShape:
     """Everything but the net. `training` comes with its mirror images."""
     crops = crops_of(training, seed)
-    crops.winking = True
+    markup, crops.winking = crops.markup, True
     blinks = crops.blinking_shapes(len(training.shapes) // 2)
     prior = ShapePrior.learn(np.concatenate([training.shapes, blinks]))
     detected, unseen = (
@@ -106,24 +106,23 @@ def complete_model(
     )
     if len(detected) < FEWEST_FACES // 2 or not unseen:
         raise DataError(f"the head model finds only {len(detected) + len(unseen)} of the labelled faces")
-    profiles = learn_profiles(prior, *training, progress)
-    tables = contour_links(prior.mean), mirror_order(training.shapes), projector(*learn_solid(training.shapes))
-    model = ShapeModel(prior, None, profiles, *tables, *_head_maps(prior, detected), np.zeros(2))
+    profiles = learn_profiles(prior, markup, *training, progress)
+    projection = projector(*learn_solid(training.shapes))
+    model = ShapeModel(prior, None, profiles, markup, projection, *_head_maps(prior, detected), np.zeros(2))
 
     errors, _ = _misses(model, "profile", unseen)
     model = replace(model, profiles=replace(profiles, errors=np.quantile(errors, 0.9, axis=0) / CIRCLE_90))
     scores = {"profile_error_percent": 100 * errors.mean()}
     if net is not None:
         # Lids and lips err together, so their gap is known far better than their sigmas say.
-        shares = np.where(
-            np.isin(range(len(prior.mean)), [*LIDS.flat, *INNER_LIPS]) & is_ibug(prior.mean), FREE_SHARE, 1.0
-        )
+        shares = np.ones(len(prior.mean))
+        shares[[*markup.lids.flat, *markup.features.get("inner_lips", ())]] = FREE_SHARE
         errors, sigma = _misses(
             replace(model, learned=LearnedObserver(net, model.extent, 1.0, profiles.errors, shares)), "learned", unseen
         )
         gain = float(np.quantile(errors / sigma, 0.9) / CIRCLE_90)
         learned = LearnedObserver(net, model.extent, gain, gain * np.median(sigma, 0), shares)
-        model = replace(model, learned=learned, rightness=_rightness(model, learned, crops_of(held_out, seed)))
+        model = replace(model, learned=learned, calibration=_calibration(model, learned, crops_of(held_out, seed)))
         scores["learned_error_percent"] = 100 * errors.mean()
     return TrainedShape(model, scores)
 
@@ -135,7 +134,7 @@ def split_faces(source: Path, progress: Progress) -> tuple[Faces, Faces]:
     if count < FEWEST_FACES:
         raise DataError(f"{source}: {count} faces, but training needs at least {FEWEST_FACES}")
     every = 25 if count > 1000 else 8
-    held, order = np.arange(count) % every == every // 2, mirror_order(faces.shapes)
+    held, order = np.arange(count) % every == every // 2, learn_markup(faces.shapes).mirror
     return faces.subset(~held).with_mirror_images(order), faces.subset(held).with_mirror_images(order)
 
 

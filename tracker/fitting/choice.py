@@ -1,0 +1,20 @@
+"""Which fitter a model and the user's settings call for."""
+
+from tracker.btsm.model import ShapeModel
+from tracker.fitting.fitter import Fitter
+from tracker.fitting.learned import LearnedFitter
+from tracker.fitting.published import PublishedFitter
+from tracker.fitting.tuning import FitTuning
+
+
+def choose_fitter(
+    model: ShapeModel,
+    observer: str | None = None,
+    update: str = "btsm",
+    steadiness: float = 1.0,
+    tuning: FitTuning = FitTuning(),  # noqa: B008
+) -> Fitter:
+    """The arguments are those of `Settings`. With no `observer`, it is the best that the model has."""
+    if observer == "profile" or (observer is None and model.learned is None):
+        return PublishedFitter(model, update, tuning)
+    return LearnedFitter(model, update, tuning, steadiness)

@@ -1,0 +1,168 @@
+"""What a model file holds. A keyword is an attribute in the code, and a quoted name is its name in the file.
+
+Attributes and classes may be renamed freely. Any other change to a released format needs a step in `model_migrations`.
+N is the number of landmarks, and F that of a constellation's parts.
+"""
+
+import numpy as np
+
+from tracker.btsm import learned, profiles
+from tracker.btsm.model import BOX_MODES, ShapeModel
+from tracker.btsm.prior import ShapePrior
+from tracker.btsm.search import RANKS
+from tracker.compute.network import Network
+from tracker.constellation import parts, templates
+from tracker.constellation.model import Constellation
+from tracker.constellation.scan import CELL
+from tracker.detection import verifier
+from tracker.detection.model import HeadModel
+from tracker.geometry import USUAL_ASPECT
+from tracker.io.schema import Maybe, Named, Numbered, OneOf, Record, Values
+from tracker.markup import EYE_POINTS, Markup
+
+
+def _network(name: str) -> Record:
+    return Record(
+        name, Network, weights=Values("weights", np.float32, None), layout=Values("layout", np.int64, None, 7)
+    )
+
+
+def _points(name: str, *shape: int | str | None) -> Values:
+    return Values(name, np.int64, *shape, below="N")
+
+
+def _constellation(count: int | str) -> Record:
+    return Record(
+        "constellation",
+        Constellation,
+        mean=Values("mean", complex, count),
+        covariance=Values("covariance", float, None, None),
+        presence=Values("presence", float, None),
+        clutter=Values("clutter", float, count, positive=True),
+        area=Values("area", float, positive=True),
+    )
+
+
+PRIOR = Record(
+    "prior",
+    ShapePrior,
+    mean=Values("mean", complex, "N"),
+    modes=Values("modes", float, None, None),
+    variances=Values("variances", float, None, positive=True),
+)
+MARKUP = Record(
+    "markup",
+    Markup,
+    links=_points("links", None, 2),
+    mirror=_points("mirror", None),
+    regions=Named("regions", _points("points", None)),
+    features=Named("features", _points("points", None)),
+    eyes=_points("eyes", None, EYE_POINTS),
+)
+POINT_NET = Record(
+    "net",
+    learned.PointNet,
+    {
+        "crop": learned.CROP,
+        "face": learned.FACE,
+        "strides": (learned.FINE_STRIDE, learned.MIDDLE_STRIDE),
+        "first_cell": learned.FIRST_CELL,
+        "window": learned.WINDOW,
+        "own_outputs": learned.OWN_OUTPUTS,
+    },
+    fine=_network("fine"),
+    middle=_network("middle"),
+    context=_network("context"),
+    guess=_network("guess"),
+    local=_network("local"),
+    point_bias=Values("point_bias", np.float32, "N", "hidden"),
+    point_weights=Values("point_weights", np.float32, "N", None, "hidden"),
+    mixer=_network("mixer"),
+)
+LEARNED_OBSERVER = Record(
+    "learned",
+    learned.LearnedObserver,
+    net=POINT_NET,
+    extent=Values("extent", float, positive=True),
+    sigma_gain=Values("sigma_gain", float, positive=True),
+    errors=Values("errors", float, "N", positive=True),
+    own_shares=Values("own_shares", float, "N", positive=True),
+)
+PROFILE_OBSERVER = Record(
+    "profiles",
+    profiles.ProfileObserver,
+    {"face_sizes": profiles.FACE_SIZES, "surroundings": profiles.SURROUNDINGS},
+    extent=Values("extent", float, positive=True),
+    neighbours=_points("neighbours", "N", 2),
+    means=Values("means", float, len(RANKS), "N", "length"),
+    precisions=Values("precisions", float, len(RANKS), "N", "length", "length"),
+    errors=Values("errors", float, "N", positive=True),
+    reach=Values("reach", np.int64, positive=True),
+    noise=Values("noise", float, positive=True),
+    isotropic=Values("isotropic", bool),
+    iterations=Values("iterations", np.int64, positive=True),
+)
+SHAPE_MODEL = Record(
+    "shape",
+    ShapeModel,
+    prior=PRIOR,
+    markup=MARKUP,
+    learned=Maybe(LEARNED_OBSERVER),
+    profiles=PROFILE_OBSERVER,
+    projection=Values("projection", float, 3, "N"),
+    start_map=Values("start_map", complex, 3, "N"),
+    box_map=Values("box_map", float, 1 + BOX_MODES, 4),
+    calibration=Values("calibration", float, 2),
+)
+
+PART_DETECTOR = Record(
+    "parts",
+    parts.PartDetector,
+    {
+        "head_height": parts.HEAD_HEIGHT,
+        "cells": (CELL, parts.FINE_CELL),
+        "first_cell": parts.FIRST_CELL,
+        "window": parts.WINDOW,
+        "reach": parts.REACH,
+        "view_yaws": parts.VIEW_YAWS,
+    },
+    net=Record("net", parts.PartNet, trunk=_network("trunk"), heads=_network("heads"), parts=_network("parts")),
+    constellations=Numbered("views", _constellation(parts.PARTS)),
+    appearance=Values("appearance", float, 2, parts.PARTS, 1),
+    placement=Values("placement", float, parts.VIEWS, 2 * parts.PARTS, 4),
+    weights=Values("weights", float, 3),
+    least_ratio=Values("least_ratio", float),
+)
+TEMPLATE_VIEW = Record(
+    "view",
+    templates.TemplateView,
+    patterns=Values("patterns", np.float32, "F", templates.SIDE, templates.SIDE),
+    least=Values("least", float, "F"),
+    constellation=_constellation("F"),
+    centres=Values("centres", complex, "F"),
+)
+TEMPLATE_DETECTOR = Record(
+    "templates",
+    templates.TemplateDetector,
+    {"head_height": templates.HEAD_HEIGHT},
+    views=Numbered("views", TEMPLATE_VIEW),
+    threshold=Values("threshold", float),
+)
+VERIFIER = Record(
+    "verifier",
+    verifier.Verifier,
+    {
+        "crop": verifier.CROP,
+        "head_height": verifier.HEAD_HEIGHT,
+        "aspect": USUAL_ASPECT,
+        "feature_layers": verifier.FEATURE_LAYERS,
+    },
+    net=_network("net"),
+    calibration=Values("calibration", float, 3),
+    usual_features=Values("usual_features", np.float32, None),
+)
+HEAD_MODEL = Record(
+    "heads", HeadModel, detector=OneOf("detector", PART_DETECTOR, TEMPLATE_DETECTOR), verifier=Maybe(VERIFIER)
+)
+
+SCHEMAS = {each.kind: each for each in (SHAPE_MODEL, HEAD_MODEL)}

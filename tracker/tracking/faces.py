@@ -1,0 +1,40 @@
+"""From a head and its fit to the `Face` that a user gets."""
+
+import math
+
+from tracker.fitting.fitter import Fit, Fitter
+from tracker.fitting.pose import Camera, in_camera_axes
+from tracker.geometry import Array, Head, as_xy
+from tracker.tracking.results import Face, frozen
+from tracker.tracking.tuning import TrackTuning
+
+
+def head_log_odds(detected: float, fit: Fit | None, tuning: TrackTuning) -> float:
+    """That there is a head, from the verifier's log odds and the fit."""
+    return detected + (min(max(tuning.fit_share * fit.log_odds, 0), tuning.fit_reach) if fit else 0) - tuning.unfitted
+
+
+def _probability(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)
+
+
+class FaceBuilder:
+    def __init__(self, fitter: Fitter, camera: Camera | None, size: tuple[int, int], tuning: TrackTuning) -> None:
+        self.fitter, self.tuning, self.calibrated = fitter, tuning, camera is not None
+        self.camera = Camera(*camera) if camera else Camera.guess(*size)
+
+    def face(self, face_id: int, head: Head, log_odds: float, fit: Fit | None) -> Face:
+        confidence = _probability(head_log_odds(log_odds, fit, self.tuning))
+        position = self.camera.locate(head.centre, head.height)
+        if fit:
+            angles, landmarks, sigma = self.fitter.angles(fit), frozen(as_xy(fit.landmarks)), frozen(fit.sigma)
+            confidence *= _probability(fit.log_odds)
+        else:
+            angles, landmarks, sigma = (head.pitch, head.yaw, math.remainder(head.roll, math.tau)), None, None
+        pitch, yaw, roll = map(math.degrees, in_camera_axes(angles, position) if self.calibrated else angles)
+        return Face(face_id, head.box, confidence, landmarks, sigma, yaw, pitch, roll, position)
+
+    def refitted(self, face: Face, fit: Fit, points: Array) -> Face:
+        """The same face, had its last EM been given other points."""
+        fit = self.fitter.refit(fit, points)
+        return self.face(face.id, self.fitter.head(fit), 0, fit)._replace(confidence=face.confidence)

@@ -1,0 +1,81 @@
+"""The backward pass over a stream of results. It reads a fixed number of frames ahead, so memory is bounded."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from tracker.errors import FacetrackError
+from tracker.fitting.fitter import Fit
+from tracker.fitting.smoothing import denoised_points, revised_points
+from tracker.geometry import Array
+from tracker.tracking.faces import FaceBuilder
+from tracker.tracking.loop import FrameLoop
+from tracker.tracking.results import Face, Result
+
+Item = TypeVar("Item")
+
+
+class Moment(NamedTuple):
+    payload: Any
+    result: Result
+    builder: FaceBuilder  # as it was on that frame
+    fits: dict[int, Fit]  # by id
+    points: dict[int, Array]  # each fit's evidence, once it is revised
+
+
+def _windows(items: Iterable[Item], before: int, after: int) -> Iterator[tuple[list[Item], Item, list[Item]]]:
+    """Each item with its neighbours, nearest first. If the source fails, those that were read still come out."""
+    past, future, failure = deque[Item](maxlen=before), deque[Item](), None
+
+    def advance() -> tuple[list[Item], Item, list[Item]]:
+        window = list(past), future.popleft(), list(future)
+        past.appendleft(window[1])
+        return window
+
+    try:
+        for item in items:
+            future.append(item)
+            if len(future) > after:
+                yield advance()
+    except FacetrackError as error:
+        failure = error
+    while future:
+        yield advance()
+    if failure:
+        raise failure
+
+
+def _unbroken(moments: list[Moment], face: int) -> list[Moment]:
+    return list(takewhile(lambda moment: face in moment.fits, moments))
+
+
+def _revised(now: Moment, future: list[Moment]) -> Moment:
+    points = {
+        face: revised_points(fit, [later.fits[face] for later in _unbroken(future, face)])
+        for face, fit in now.fits.items()
+    }
+    return now._replace(points=points)
+
+
+def smoothed(pairs: Iterable[tuple[Item, Result]], loop: FrameLoop) -> Iterator[tuple[Item, Result]]:
+    """`pairs` must come lazily from `loop`, whose fits are read after each."""
+    tuning = loop.tuning.fit.smoothing
+
+    def moments() -> Iterator[Moment]:
+        for payload, result in pairs:
+            fits = {track.id: track.latest.fit for track in loop.roster.present if track.latest.fit}
+            yield Moment(payload, result, loop.builder, fits, {})
+
+    def refitted(face: Face, past: list[Moment], now: Moment, future: list[Moment]) -> Face:
+        fit, near = now.fits[face.id], [now, *_unbroken(past, face.id), *_unbroken(future, face.id)]
+        times = np.array([moment.result.timestamp - now.result.timestamp for moment in near])
+        points = np.array([moment.points[face.id] for moment in near])
+        return now.builder.refitted(face, fit, denoised_points(fit, points, times, tuning))
+
+    revised = (_revised(now, future) for _, now, future in _windows(moments(), 0, tuning.ahead))
+    for past, now, future in _windows(revised, tuning.neighbours, tuning.neighbours):
+        faces = (refitted(face, past, now, future) if face.id in now.fits else face for face in now.result.faces)
+        yield now.payload, now.result._replace(faces=tuple(faces))

@@ -1,0 +1,68 @@
+"""The tuned numbers of tracking, and those of all stages as one object. What a user chooses is in `settings`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tracker.detection.tuning import SearchTuning
+from tracker.fitting.tuning import FitTuning
+from tracker.identity.tuning import IdentityTuning
+
+
+@dataclass(frozen=True, slots=True)
+class TrackTuning:
+    # A fit's log odds. It is dropped later than it is taken up, so that landmarks do not flicker on and off.
+    start_fit: float = -1.0
+    keep_fit: float = -2.0
+    sure_fit: float = 2.0  # it needs no verifier for a while
+    verifying_fit: float = 4.0  # it stands in for the verifier of a head model that has none
+    plain_fit: float = 7.0  # real faces usually reach it; clutter, profiles and printed faces do not
+
+    # A head's log odds.
+    keep_head: float = -1.0
+    unfitted: float = 1.0  # against a detection that no fit bears out
+    fit_share: float = 0.5  # of a fit's log odds, that speaks for there being a head
+    fit_reach: float = 2.0  # the most that a fit can add
+    video_margin: float = 1.5  # asked of a new head: a video gives clutter many more chances than a photo does
+
+    # Following. Distances are in head heights.
+    check_frames: int = 30  # how often the verifier looks at a face whose fit is sure but not plain
+    agree_distance: float = 0.3  # within which a fit's box and a detection are one head
+    agree_growth: tuple[float, float] = (0.65, 1.5)  # and the ratio of their heights
+    search_reach: float = 0.9  # around a head that is not where it was expected
+    watch_reach: float = 0.7  # around an absent head's last place
+    watched: int = 2  # absent heads whose last place is searched on every frame
+    parts_reach: float = 0.3  # around a head whose parts are shown
+    coast_seconds: float = 0.8
+    coast_match: float = 0.6  # the least correlation with its template
+    least_height: float = 0.5  # of `min_face`
+    most_height: float = 2.0  # of the frame's longer side
+    cut: float = 0.45  # the correlation between two frames' thumbnails below which the scene has changed
+
+    # Motion.
+    shortest_step: float = 1e-3  # seconds; frames that arrive in a burst say nothing of speed
+    longest_leap: float = 0.15  # seconds over which a velocity is extrapolated to the next frame
+    largest_turn: float = 0.3  # of log size and roll together, that is extrapolated
+    box_damping: float = 3.0  # divides the sum of a box's last two velocities
+    # Where an absent head is expected: within (a + b seconds) head heights, and of log size.
+    drift_seconds: float = 1.0  # for which it is taken to keep its velocity
+    expected_distance: tuple[float, float] = (1.5, 2.0)
+    expected_growth: tuple[float, float] = (0.7, 0.3)
+
+    # Heads among others. An overlap is the share of the smaller box.
+    memory_seconds: float = 5.0  # for which an absent head can get its id back
+    occluded_seconds: float = 0.5  # for which a head behind another is still reported
+    describe_seconds: float = 0.3  # between two descriptors of a head
+    alone: float = 0.25  # the overlap up to which its descriptor is its own
+    crowded: float = 0.4  # from which it may be occluded, and its track led astray
+    merged: float = 0.7  # from which two tracks are on one head
+    # Where a face printed on a shirt lies, in the wearer's head heights.
+    chest_across: float = 0.6
+    chest_down: tuple[float, float] = (1.0, 2.5)
+    chest_height: float = 1.2
+
+
+class Tuning(NamedTuple):
+    search: SearchTuning = SearchTuning()
+    fit: FitTuning = FitTuning()
+    identity: IdentityTuning = IdentityTuning()
+    track: TrackTuning = TrackTuning()
