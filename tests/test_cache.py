@@ -1,8 +1,10 @@
 """Kernels on disk, each time in a process that has loaded none."""
 
+import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 from helpers import SAMPLES
@@ -30,6 +32,15 @@ def ask():
 
 print(ask(), sum(ask.stats.cache_hits.values()))
 """
+KERNELS = """
+from tracker.compute.jit import kernel
+
+@kernel
+def first(values):
+    return values[0]
+
+print(sum(first((size,) * size) for size in range(1, 7)), sum(first.stats.cache_hits.values()))
+"""
 
 
 def python(*arguments, **options):
@@ -49,3 +60,16 @@ def test_a_kernel_is_compiled_again_when_what_it_calls_has_changed(tmp_path):
         callee = f"from tracker.compute.jit import helper\n@helper\ndef answer(): return {answer}"
         (package / "callee.py").write_text(callee)
         assert python("-m", "tracker.caller", cwd=tmp_path) == [answer, cache_hits]
+
+
+def test_a_damaged_cache_is_rebuilt(tmp_path):
+    (tmp_path / "kernels.py").write_text(KERNELS)
+    run = partial(python, "kernels.py", cwd=tmp_path, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")})
+    assert run() == ["21", "0"]
+    files = sorted(tmp_path.glob("cache/**/*.nb?"))
+    whole = [file.read_bytes() for file in files]
+    flipped = bytearray(whole[2])
+    flipped[len(flipped) // 8] ^= 1
+    for file, content in zip(files, [b"", whole[1][:-1], flipped, bytes(len(whole[3])), whole[5]]):
+        file.write_bytes(content)
+    assert [run(), run()] == [["21", "1"], ["21", "6"]]

@@ -1,12 +1,14 @@
 """Compiled kernels on disk."""
 
 import hashlib
+import pickle
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from llvmlite.binding import add_symbol
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime._nrt_python import c_helpers
 
 
@@ -22,16 +24,45 @@ def _link_runtime() -> None:
         add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
+class _CheckedFiles(IndexDataCacheFile):
+    """A file for each signature, behind a checksum: damaged machine code would crash, or compute something else.
+
+    The sum also covers what the code was made from, so a stale file fails it too. There is no index to damage.
+    """
+
+    def _path(self, key: Any) -> Path:
+        name = self._data_name(int(hashlib.sha256(repr(key[:2]).encode()).hexdigest()[:12], 16))  # signature, processor
+        return Path(self._data_path(name))
+
+    def _checksum(self, key: Any, content: bytes) -> bytes:
+        # numba watches only the kernel's own file, but what the kernel calls is compiled into it.
+        return hashlib.sha256(f"{self._version} {_source_digest()} {key}".encode() + content).digest()
+
+    def save(self, key: Any, data: Any) -> None:
+        content = self._dump(data)
+        with self._open_for_write(str(self._path(key))) as file:
+            file.write(self._checksum(key, content) + content)
+
+    def load(self, key: Any) -> Any:
+        with suppress(OSError), self._path(key).open("rb") as file:
+            checksum, content = file.read(hashlib.sha256().digest_size), file.read()
+            if checksum == self._checksum(key, content):
+                return pickle.loads(content)
+        return None
+
+
 class KernelCache(FunctionCache):
     """numba's cache, which goes stale with the whole package and is read without loading the compiler."""
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        # numba watches only the kernel's own file, but what the kernel calls is compiled into it.
-        self._cache_file._version += _source_digest()
+        self._cache_file = _CheckedFiles(self._cache_path, self._impl.filename_base, None)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Machine code needs only the runtime's addresses. The compiler would cost a fifth of a second and 40 MB."""
         _link_runtime()
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        with suppress(OSError):  # on a full disk, the next run compiles again
+            self._save_overload(signature, data)
