@@ -12,15 +12,16 @@ from helpers import SAMPLES
 import tracker
 
 FOLLOW = """
-import gc, sys, numba, tracker
+import gc, hashlib, sys, numba, numpy, tracker
 
 def loaded():
     return sum(len(each.signatures) for each in gc.get_objects() if isinstance(each, numba.core.dispatcher.Dispatcher))
 
 tracker.Tracker().warm_up()
 before = loaded()
-faces = sum(len(result.faces) for _, result in tracker.track(sys.argv[1], smooth=True))
-print(faces > 100, loaded() - before, "scipy.linalg" in sys.modules)
+faces = [face for _, result in tracker.track(sys.argv[1], smooth=True) for face in result.faces]
+digest = hashlib.sha256(b"".join(numpy.array(field, float).tobytes() for face in faces for field in face)).hexdigest()
+print(digest, len(faces) > 100, loaded() - before, "scipy.linalg" in sys.modules)
 """
 CALLER = """
 from tracker.compute.jit import kernel
@@ -47,9 +48,11 @@ def python(*arguments, **options):
     return subprocess.check_output([sys.executable, *arguments], text=True, **options).split()
 
 
-def test_warming_up_loads_every_kernel_and_not_the_compiler():
-    python("-c", "import tracker; tracker.Tracker().warm_up()")
-    assert python("-c", FOLLOW, SAMPLES / "crossing.mp4") == ["True", "0", "False"]
+def test_the_run_that_compiles_gives_the_same_bytes_as_the_next(tmp_path):
+    """In that one, warming up loads every kernel and not the compiler."""
+    empty = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (python("-c", FOLLOW, SAMPLES / "crossing.mp4", env=empty) for _ in range(2))
+    assert second == [first[0], "True", "0", "False"]
 
 
 def test_a_kernel_is_compiled_again_when_what_it_calls_has_changed(tmp_path):

@@ -9,13 +9,19 @@ import numpy as np
 from numba.core import event
 
 from tracker.compute.cache import KernelCache
+from tracker.compute.linking import SelfContainedCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 float32: Any = np.float32  # in a kernel it mixes freely with Python's floats, which NumPy's types do not allow
 
 # Reordering lets sums vectorise; infinities and NaN keep their meaning.
-OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "pipeline_class": SelfContainedCompiler,
+}
 
 
 def kernel(function: Function) -> Function:
