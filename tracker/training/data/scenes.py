@@ -18,12 +18,12 @@ from tracker.io.images import list_images, read_grey
 from tracker.markup import IBUG, usual_markup
 from tracker.progress import Progress
 from tracker.training.data.markup import learn_solid, mirrored
+from tracker.training.data.meaning import Meaning, read_meaning
 
 UNKNOWN_PARTS = np.full(4, np.nan, complex)
 OUT_OF_SIGHT = 1e6 + 0j  # the place of a part that is known to be hidden
 EYES_TO_CHIN = 0.6  # of a head's height
-# Some sets give the pose that was asked for, which overstates it: (factor on yaw, trust in it).
-NOMINAL_YAW = {"cfp": (0.85, 0.2), "london": (0.9, 0.3)}
+LARGEST_BOX = 100_000  # pixels
 
 
 class Label(NamedTuple):
@@ -58,8 +58,8 @@ def labelled_box(row: Row) -> Head:
     """The auto_ columns, where there are any, run from forehead to chin in every set."""
     prefix = "auto_" if "auto_x" in row.cells else ""
     x, y, width, height = (row.number(prefix + key) for key in "xywh")
-    if min(width, height) <= 0:
-        raise DataError(f"{row.origin}: a box needs a positive width and height")
+    if min(width, height) < 1 or max(abs(x), abs(y), width, height) > LARGEST_BOX:
+        raise DataError(f"{row.origin}: a box needs a positive width and height, in pixels")
     return Head.from_box((x, y, width, height))
 
 
@@ -84,6 +84,8 @@ def _landmarked(folder: Path, progress: Progress) -> Iterator[Scene]:
         level = turn.undo(face.shape)
         chin = level[IBUG.features["chin"]].imag.mean()
         height = (chin - level[IBUG.regions["eyes"]].imag.mean()) / EYES_TO_CHIN
+        if not 1 <= height <= LARGEST_BOX:
+            raise DataError(f"{face.origin}: the chin does not lie below the eyes")
         centre = complex((level.real.min() + level.real.max()) / 2, chin - height / 2)
         pitch, yaw, _ = pose_angles(projection, level)
         head = Head(centre, height, np.ptp(level.real), 0, yaw, pitch).moved(turn)
@@ -91,18 +93,25 @@ def _landmarked(folder: Path, progress: Progress) -> Iterator[Scene]:
         yield Scene(as_pixels(read_grey(face.photo)), [Label(head, parts, (1, 0.5, 0.5))], False)
 
 
+def _parts(row: Row, meaning: Meaning, yaw: float) -> Array:
+    if not meaning.profile_points or not row.has(f"px{meaning.profile_points[0][0]}"):
+        return UNKNOWN_PARTS
+    eye, nose, mouth = (
+        np.mean([complex(row.number(f"px{i}"), row.number(f"py{i}")) for i in points])
+        for points in meaning.profile_points
+    )
+    return np.array([*[eye, OUT_OF_SIGHT][:: 1 if yaw < 0 else -1], nose, mouth])
+
+
 def _posed(table: Path, progress: Progress) -> Iterator[Scene]:
-    factor, trust = NOMINAL_YAW.get(table.parent.name, (1, 1))
+    meaning = read_meaning(table.with_suffix(".toml"))
     for photo, (row, *_) in progress(read_labels(table, "train").items(), f"Reading {table.parent.name}"):
         if not row.cells.get("auto_x", row.cells.get("x")):
             continue
-        yaw, pitch = factor * row.number("yaw"), -row.number("pitch") if row.has("pitch") else 0
-        head, parts = labelled_box(row)._replace(yaw=np.radians(yaw), pitch=np.radians(pitch)), UNKNOWN_PARTS
-        if row.has("px29"):  # CFP's 30 points on the visible half
-            points = np.array([complex(row.number(f"px{i}"), row.number(f"py{i}")) for i in range(30)])
-            eyes = [points[12:18].mean(), OUT_OF_SIGHT][:: 1 if yaw < 0 else -1]
-            parts = np.array([*eyes, points[21], points[25:30].mean()])
-        yield Scene(as_pixels(read_grey(photo)), [Label(head, parts, (0.3, trust, trust * row.has("pitch")))], False)
+        yaw, pitch = meaning.yaw_scale * row.number("yaw"), -row.number("pitch") if row.has("pitch") else 0
+        head = labelled_box(row)._replace(yaw=np.radians(yaw), pitch=np.radians(pitch))
+        trust = 0.3, meaning.angle_trust, meaning.angle_trust * row.has("pitch")
+        yield Scene(as_pixels(read_grey(photo)), [Label(head, _parts(row, meaning, yaw), trust)], False)
 
 
 def _with_surroundings(scene: Scene, backdrop: Array) -> Scene:
