@@ -120,3 +120,15 @@ def test_truth_from_a_folder_of_pts_files(tmp_path, rng):
     truth = read_series(tmp_path).frames(1, 4)
     np.testing.assert_allclose(truth[::2], points, atol=1e-3)
     assert np.isnan(truth[1::2]).all()
+
+
+@pytest.mark.parametrize("face", [0, 1])
+def test_the_truth_follows_the_chosen_face(tmp_path, face):
+    facetrack("run", SAMPLES / "crossing.mp4", "-o", tmp_path, "--no-video")
+    table = tmp_path / "crossing.csv"
+    for frame, row in ((row["frame"], row) for row in rows(table) if row["face_id"] == str(face) and row["x_0"]):
+        (tmp_path / "alone").mkdir(exist_ok=True)
+        write_pts(tmp_path / "alone" / f"{frame}.pts", points_of([row])[0])
+    for truth in (table, tmp_path / "alone"):
+        facetrack("stability", "--landmarks", table, "--truth", truth, "--face", face, "-o", tmp_path, "--overwrite")
+        assert results(tmp_path)["variants"]["crossing"]["nme"] < 0.01

@@ -1,5 +1,6 @@
 """facetrack train, and facetrack evaluate"""
 
+import math
 import os
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -14,10 +15,21 @@ from tracker.errors import FacetrackError
 FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
+
+
+class FiniteRange(click.FloatRange):
+    """click's own lets "nan" through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
 common = options.together(
     options.overwrite,
     options.seed,
-    click.option("--effort", type=click.FloatRange(0, min_open=True), default=1.0, help="Scales the training steps."),
+    click.option("--effort", type=FiniteRange(0, 1000, min_open=True), default=1.0, help="Scales the training steps."),
 )
 
 
@@ -84,7 +96,7 @@ def shape(
 )
 @click.option(
     "--face-share",
-    type=click.FloatRange(0.1, 1),
+    type=FiniteRange(0.1, 1),
     default=0.5,
     help="Without labels: the share of a photo's height from forehead to chin.",
 )

@@ -11,6 +11,7 @@ from tracker.geometry import CIRCLE_90, Head, as_xy, extent, overlap
 from tracker.io.annotations import read_annotations
 from tracker.io.images import read_image
 from tracker.progress import Progress
+from tracker.studies.labels import check_points
 from tracker.studies.report import Report, Section, cell, panels
 
 FAILURE = 10.0  # the error, in % of the eye span, at which the curve ends
@@ -20,6 +21,8 @@ def evaluate_photos(tracker: Tracker, source: Path, progress: Progress) -> Repor
     labelled, points = read_annotations(source), len(tracker.shape_model.prior.mean)
     if len(labelled[0].shape) != points:
         raise DataError(f"{labelled[0].origin}: {len(labelled[0].shape)} points, but the model has {points}")
+    for _, shape, origin in labelled:
+        check_points(as_xy(shape), origin)
     errors, confidences, covered = np.full(len(labelled), np.inf), np.zeros(len(labelled)), []
     for index, (photo, shape, _) in enumerate(progress(labelled, "Evaluating")):
         around, truth = Head(shape.mean(), extent(shape), extent(shape)), as_xy(shape)
@@ -41,6 +44,7 @@ def evaluate_photos(tracker: Tracker, source: Path, progress: Progress) -> Repor
         "{faces} faces: {found_percent} % found, mean error {nme} % of the eye span, AUC to 10 % {auc10}; "
         "{inside_90_circle_percent} % of points lie inside their 90 % circle."
     ).format_map({name: cell(value) for name, value in results.items()})
+    lead = lead if found.any() else f"None of the {len(errors)} labelled faces was found."
     figure, (axes,) = panels()
     levels = np.linspace(0, FAILURE, 201)
     axes.plot(levels, 100 * (errors[:, None] <= levels).mean(0))

@@ -106,6 +106,8 @@ def load_footage(path: Path, tracker: Tracker, face: int | None, limit: int, pro
         )
     shown = [index for index, row in enumerate(rows) if face in row[3]]
     numbers, frames, times, faces = map(list, zip(*rows[shown[0] : shown[-1] + 1]))
+    if times[-1] <= times[0]:
+        raise DataError(f"{path}: all its frames have the same timestamp")
     heads, clock, (height, width) = (
         [_head(tracker, each.get(face)) for each in faces],
         np.array(times),

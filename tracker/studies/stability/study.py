@@ -10,7 +10,6 @@ import numpy as np
 
 from tracker import measures
 from tracker.errors import DataError
-from tracker.geometry import Array
 from tracker.io.encoder import open_encoder
 from tracker.io.landmark_tables import read_series
 from tracker.io.staging import staged
@@ -19,14 +18,15 @@ from tracker.progress import Progress
 from tracker.studies.report import Report, Section, report_files
 from tracker.studies.stability import comparison, sections
 from tracker.studies.stability.claims import judge
-from tracker.studies.stability.footage import FEWEST_FRAMES, load_footage
+from tracker.studies.stability.footage import load_footage
+from tracker.studies.stability.inputs import check_series, read_truth
 from tracker.studies.stability.scores import Scores, figure, pooled, score_variant
 from tracker.studies.stability.variants import run_variant, variants
 
 Input = tuple[Path, Path | None]  # and its true points
 FRAMES, VIDEO = "frames.csv", "side_by_side.mp4"
 PER_FRAME = ("held", "flicker", "reversal_gap", "movement", "acceleration", "nme", *sections.SEARCH)
-USUAL_FPS = 30.0
+USUAL_FPS, FASTEST_FPS = 30.0, 1e6
 
 
 class Plan(NamedTuple):
@@ -39,17 +39,6 @@ class Plan(NamedTuple):
 
 def files(folder: Path, video: bool) -> list[Path]:
     return [*report_files(folder), folder / FRAMES, *[folder / VIDEO] * video]
-
-
-def _truth(path: Path | None, first: int, shape: tuple[int, ...]) -> Array | None:
-    if path is None:
-        return None
-    truth = read_series(path).frames(first, shape[0])
-    if truth.shape != shape:
-        raise DataError(f"{path}: {truth.shape[1]} points, but the landmarks have {shape[1]}")
-    if np.isnan(truth).all():
-        raise DataError(f"{path}: it has none of the frames {first} to {first + shape[0] - 1}")
-    return truth
 
 
 def _write_frames(folder: Path, clips: Sequence[tuple[int, Mapping[str, Scores]]]) -> None:
@@ -74,7 +63,8 @@ def of_videos(inputs: Sequence[Input], plan: Plan, folder: Path, progress: Progr
         for video, labels in inputs:
             footage = load_footage(video, plan.recipe.tracker(), plan.face, plan.frames, progress)
             reference = run_variant(model, chosen["default"], footage.plain).landmarks
-            span, truth = measures.eye_span(reference), _truth(labels, footage.first, reference.shape)
+            check_series(video, reference, footage.first)
+            span, truth = measures.eye_span(reference), read_truth(labels, footage.face, footage.first, reference)
             scored = {
                 name: score_variant(model, each, footage, span, truth)
                 for name, each in progress(chosen.items(), "Variants")
@@ -128,14 +118,14 @@ def of_tables(inputs: Sequence[Input], face: int | None, folder: Path) -> Report
     scored, clips = dict[str, list[Scores]](), list[tuple[int, dict[str, Scores]]]()
     for number, (path, labels) in enumerate(inputs, 1):
         first, landmarks, fps = read_series(path, face)
-        if (fitted := np.isfinite(landmarks[:, 0, 0]).sum()) < FEWEST_FRAMES // 2:
-            raise DataError(
-                f"{path}: too short to judge; {fitted} frames have landmarks, and {FEWEST_FRAMES // 2} are needed"
-            )
+        check_series(path, landmarks, first)
         if clips and landmarks.shape[1] != next(iter(scored.values()))[0].landmarks.shape[1]:
             raise DataError(f"{path}: not the same number of points as {inputs[0][0]}")
         scores = Scores.of_landmarks(
-            landmarks, fps or USUAL_FPS, measures.eye_span(landmarks), _truth(labels, first, landmarks.shape)
+            landmarks,
+            fps if fps and fps < FASTEST_FPS else USUAL_FPS,
+            measures.eye_span(landmarks),
+            read_truth(labels, face, first, landmarks),
         )
         scored[f"{path.stem} ({number})" if path.stem in scored else path.stem] = [scores]
         clips.append((first, {"landmarks": scores}))

@@ -7,13 +7,16 @@ import cv2
 import numpy as np
 
 from tracker.errors import DataError
-from tracker.geometry import Array, extent
+from tracker.geometry import Array, align, as_xy, extent
 from tracker.io.annotations import read_annotations
 from tracker.io.images import read_grey
 from tracker.progress import Progress
 from tracker.training.data.markup import mirrored
 
 LARGEST_FACE = 200  # pixels; no observer looks closer, and large photos would fill the memory
+SMALLEST_FACE = 4  # pixels; smaller labels are probably shares of the photo's size
+WIDEST = 10  # times the photo's longer side
+THINNEST = 0.01  # a face's spread across its main axis, as a share of that along it
 
 
 class Faces(NamedTuple):
@@ -51,6 +54,18 @@ def load_faces(source: Path, progress: Progress) -> Faces:
         photo, centre = read_grey(path), shape.mean()
         if not (0 <= centre.real < photo.shape[1] and 0 <= centre.imag < photo.shape[0]):
             raise DataError(f"{origin}: the points lie outside the photo, which is {photo.shape[1]}x{photo.shape[0]}")
+        if not SMALLEST_FACE <= extent(shape) <= WIDEST * max(photo.shape):
+            raise DataError(
+                f"{origin}: the points span {extent(shape):.3g} pixels, in a photo of {photo.shape[1]}x{photo.shape[0]}"
+            )
+        spreads = np.linalg.svd(as_xy(shape - centre), compute_uv=False)
+        if spreads[1] < THINNEST * spreads[0]:
+            raise DataError(f"{origin}: the points lie on one line")
         faces.append(_around(photo, shape))
     photos, shapes = zip(*faces)
+    if (
+        len(shapes) > 1
+        and np.median([abs(align(shapes[0], each).undo(each) - shapes[0]).max() for each in shapes]) < 1e-6
+    ):
+        raise DataError(f"{source}: most faces have the very same shape, so there is nothing to learn of its changes")
     return Faces(list(photos), np.array(shapes))

@@ -23,6 +23,7 @@ from tracker.constellation.parts import (
     respond,
 )
 from tracker.constellation.scan import plan_tiles
+from tracker.errors import DataError
 from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 from tracker.training.calibration import fit_logistic
 from tracker.training.heads.crops import Places, is_clutter
@@ -61,6 +62,8 @@ def _on_heads(net: PartNet, places: Places, count: int) -> tuple[Responses, list
         if len(distances) and distances.min() < 0.3 * head.height:
             found.append(_select(responses, [int(distances.argmin())]))
             heads.append(head)
+    if not found:
+        raise DataError("the part detectors have learned to find no head; check the boxes, or give a larger --effort")
     return _joined(found), heads
 
 
@@ -74,6 +77,8 @@ def _on_clutter(net: PartNet, places: Places, count: int) -> Responses:
                 Head(c, h, USUAL_ASPECT * h).moved(tile.to_frame) for c, h in zip(responses.centres, responses.heights)
             )
             found.append(_select(responses, np.flatnonzero([is_clutter(scene, head) for head in heads])))
+    if not found:
+        raise DataError("the photos are too small to search for heads")
     return _joined(found)
 
 

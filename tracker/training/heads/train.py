@@ -12,6 +12,7 @@ from tracker.constellation.parts import PartDetector
 from tracker.constellation.scan import Proposal, plan_tiles, scan_tile
 from tracker.detection.model import Detection, HeadModel, suppress
 from tracker.detection.verifier import HOPELESS, Verifier
+from tracker.errors import DataError
 from tracker.geometry import overlap
 from tracker.progress import Progress
 from tracker.training.calibration import fit_logistic
@@ -73,6 +74,8 @@ def train_heads(data: Path, seed: int, effort: float, progress: Progress) -> Tra
     training, held_out = list[Scene](), list[Scene]()
     for index, scene in enumerate(load_scenes(data, progress)):
         (held_out if scene.complete and index % 7 == 3 else training).append(scene)
+    if not any(label for scene in held_out for label in scene.labels if not label.ignored):
+        raise DataError(f"{data / 'detection' / 'train'}: too few labelled photos; a seventh must be held out")
     training += [flipped(scene) for scene in training] + [on_its_side(scene) for scene in training if scene.complete]
     places = Places(training, np.random.default_rng(seed))
 
