@@ -1,6 +1,7 @@
 """What several test files share: the sample clips, their truth, and ways to run the command."""
 
 import csv
+import json
 import sys
 from fractions import Fraction
 from functools import cache
@@ -39,6 +40,13 @@ def motion(name, person=0):
         Similarity(float(r["height"]) * np.exp(1j * float(r["roll"])), complex(float(r["x"]), float(r["y"])))
         for r in table
     ]
+
+
+@cache
+def true_shapes(name):
+    """(frames, 68): the portrait's landmarks, which another system labelled, under the clip's true motion."""
+    portrait = as_complex(np.reshape(json.loads((DATA / "portraits.json").read_text())[name], (-1, 2)))
+    return np.array([place.apply(portrait) for place in motion(name)])
 
 
 def follow(images, fps=30, **options):

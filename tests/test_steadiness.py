@@ -1,17 +1,23 @@
+from dataclasses import fields, replace
+
 import cv2
 import numpy as np
 import pytest
-from helpers import follow, frames, motion, moved, shapes
+from helpers import follow, frames, motion, moved, shapes, true_shapes
 from naive import sample
 
 import tracker
 from tracker import measures
+from tracker.btsm.learned import LearnedObserver
 from tracker.btsm.search import Crop, Observation
+from tracker.compute.resample import as_pixels
 from tracker.fitting import temporal
 from tracker.fitting.flow import measure_flow
 from tracker.fitting.tuning import TemporalTuning
 from tracker.geometry import Similarity, as_complex, as_xy
 from tracker.markup import IBUG
+from tracker.tracking.loop import FrameLoop
+from tracker.tracking.tuning import Tuning
 from tracker.training.shape.eyelids import close_eye
 
 
@@ -87,6 +93,32 @@ def test_a_covered_mouth_gets_large_sigmas_and_leaves_the_eyes_alone(name):
         measures.distances(after.landmarks[36:48], before.landmarks[36:48], measures.eye_spans(before.landmarks)).mean()
         < 1
     )
+
+
+@pytest.mark.parametrize("name", ["sway", "occluder"])
+def test_the_landmarks_lie_where_another_system_put_them(name):
+    chosen = slice(55, 80)
+    assert measures.nme(as_xy(shapes(follow(frames(name)[chosen]))), as_xy(true_shapes(name)[chosen])) < 6
+
+
+@pytest.mark.parametrize("steadiness", [0, 1])
+def test_the_shape_prior_steadies_points_that_the_observer_doubts(steadiness):
+    """The observer reports a few points as noisy, and they are. With EM left out, they would shake as they came."""
+    usual, rng, noisy = tracker.Tracker(), np.random.default_rng(0), np.arange(2, 68, 6)
+
+    class Shaky(LearnedObserver):
+        def observe(self, crop, shape, level):
+            points, variances, sigma = super().observe(crop, shape, level)
+            points[noisy] += rng.normal(0, 5, (len(noisy), 2)) @ [1, 1j]
+            variances[noisy], sigma[noisy] = 25, 5
+            return Observation(points, variances, sigma)
+
+    observer = Shaky(*(getattr(usual.shape_model.learned, each.name) for each in fields(LearnedObserver)))
+    model = replace(usual.shape_model, learned=observer)
+    loop = FrameLoop(usual.head_model, model, tracker.Settings(steadiness=steadiness), Tuning())
+    results = [loop.update(as_pixels(image), index / 30) for index, image in enumerate(frames("sway")[:40])]
+    errors = shapes(results) - shapes(follow(frames("sway")[:40]))
+    assert abs(errors[5:, noisy]).mean() < 0.6  # they came 6 pixels off
 
 
 @pytest.mark.parametrize("smooth", [False, True])

@@ -6,17 +6,18 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from helpers import facetrack, follow, frames, motion, moved, shapes, write_pts
+from helpers import facetrack, follow, frames, motion, moved, shapes, true_shapes, write_pts
 
 import tracker
 from tracker.btsm.learned import locate
 from tracker.fitting.pose import pose_angles, projector, rotation
 from tracker.geometry import Head, Similarity, as_xy
 from tracker.io.annotations import read_pts
-from tracker.markup import IBUG
+from tracker.io.images import read_image
 from tracker.progress import silent
 from tracker.training.data.faces import load_faces
-from tracker.training.data.markup import learn_markup, learn_solid, mirror_order
+from tracker.training.data.markup import learn_solid, mirror_order
+from tracker.training.data.scenes import load_scenes
 from tracker.training.shape.train import crops_of
 
 
@@ -63,7 +64,7 @@ def test_any_markup_trains_and_tracks(tmp_path, labelled):
     for name in ("a.npz", "b.npz"):
         assert facetrack("train", "shape", tmp_path, "-o", tmp_path / name, "--observer", "profile").exit_code == 0
     results = follow(frames("sway")[:30], shape_model=tmp_path / "a.npz")
-    assert abs(shapes(results) - shapes(follow(frames("sway")[:30]))[:, chosen]).mean() < 3
+    assert abs(shapes(results) - true_shapes("sway")[:30, chosen]).mean() < 3
     np.testing.assert_array_equal(shapes(results), shapes(follow(frames("sway")[:30], shape_model=tmp_path / "b.npz")))
     assert (
         "--overwrite" in facetrack("train", "shape", tmp_path, "-o", tmp_path / "a.npz", "--observer", "profile").stderr
@@ -74,7 +75,7 @@ def test_the_observer_learns(tmp_path, labelled):
     pytest.importorskip("torch")
     assert facetrack("train", "shape", labelled, "-o", tmp_path / "s.npz", "--effort", 0.2).exit_code == 0
     mine = follow(frames("sway")[:10], shape_model=tmp_path / "s.npz")
-    assert abs(shapes(mine) - shapes(follow(frames("sway")[:10]))).mean() < 3
+    assert abs(shapes(mine) - true_shapes("sway")[:10]).mean() < 3
 
 
 def test_the_trained_net_and_its_compiled_twin_agree(labelled):
@@ -120,29 +121,45 @@ def test_symmetry_and_depth_are_read_off_the_labels(model, rng):
 
 def test_evaluate_measures_a_known_error(tmp_path, labelled):
     for photo in sorted(labelled.glob("*.jpg"))[:4]:
-        shape = read_pts(photo.with_suffix(".pts"))
+        points = tracker.find_faces(read_image(photo))[0].landmarks
         shutil.copy(photo, tmp_path)
-        write_pts(tmp_path / f"{photo.stem}.pts", as_xy(shape + 0.05 * (shape[45] - shape[36])))
+        write_pts(tmp_path / f"{photo.stem}.pts", points + 0.05 * (points[45] - points[36]))
     cv2.imwrite(str(tmp_path / photo.name), np.zeros((360, 480), np.uint8))
     facetrack("evaluate", tmp_path, "-o", tmp_path)
     results = json.loads((tmp_path / "results.json").read_text())
-    assert [results[key] for key in ("found_percent", "nme", "auc10")] == pytest.approx([75, 5, 37.5], abs=1.5)
+    assert [results[key] for key in ("found_percent", "nme", "auc10")] == pytest.approx([75, 5, 37.5], abs=0.1)
 
 
-@pytest.mark.parametrize(
-    ("paper", "key", "least"),
-    [("btsm", "btsm_better_percent", 1), ("constellation", "segment_models_correct_percent", 80)],
-)
-def test_the_papers_experiments_run(tmp_path, data, paper, key, least):
-    assert facetrack("reproduce", paper, "--data", data, "-o", tmp_path, "--quick").exit_code == 0
-    results = json.loads((tmp_path / "results.json").read_text())
-    assert least <= results[key] <= 100 and len(results["verdicts"]) == 3
-    assert (tmp_path / "report.html").read_text("utf-8").count("data:image/png") >= 3
+def test_a_data_set_says_what_its_labels_mean(tmp_path, data):
+    for part in ("landmarks/train", "detection/train", "backgrounds/train"):
+        shutil.copytree(data / part, tmp_path / part)
+    (folder := tmp_path / "heads/cfp").mkdir(parents=True)
+    shutil.copy(data / "heads/london/0.jpg", folder)
+    (folder / "labels.csv").write_text("file,yaw,x,y,w,h,px0,py0,px1,py1\n0.jpg,-90,70,58,80,105,10,20,30,40")
+
+    def label():
+        return next(each for scene in load_scenes(tmp_path, silent)[::-1] for each in scene.labels)
+
+    assert np.degrees(label().head.yaw) == -90 and np.isnan(label().parts).all()
+    (folder / "labels.toml").write_text("yaw_scale = 0.5\nangle_trust = 0.1\neye = [0]\nnose = [1]\nmouth = [0, 1]")
+    head, parts, trust, _ = label()
+    assert (np.degrees(head.yaw), trust[1], *parts[[0, 2, 3]]) == (-45, 0.1, 10 + 20j, 30 + 40j, 20 + 30j)
+    for text in ("yaw_scale = nan", "yaw = 1", "eye = [0]", "eye = 1\nnose = 1\nmouth = 1", "["):
+        (folder / "labels.toml").write_text(text)
+        with pytest.raises(tracker.DataError, match=r"labels\.toml"):
+            label()
 
 
-def test_ibug_is_known_by_its_mean_and_its_twins_are_those_of_the_labels(model):
-    mean = model.prior.mean[None]
-    assert learn_markup(mean) is IBUG
-    np.testing.assert_array_equal(mirror_order(mean), IBUG.mirror)
-    assert sorted(np.concatenate(list(IBUG.regions.values()))) == list(range(68))
-    assert not learn_markup(mean[:, ::-1]).regions
+def reproduced(paper, data, folder):
+    assert facetrack("reproduce", paper, "--data", data, "-o", folder, "--quick").exit_code == 0
+    assert (folder / "report.html").read_text("utf-8").count("data:image/png") >= 3
+    return json.loads((folder / "results.json").read_text())
+
+
+def test_the_btsm_experiment_fits_faces_under_each_rule(tmp_path, data):
+    errors = [each["median_error"] for each in reproduced("btsm", data, tmp_path)["methods"].values()]
+    assert len(set(errors)) == 3 and np.median(errors) < 3  # a start is off by tens of % of the eye span
+
+
+def test_the_constellation_experiment_tells_heads_from_clutter(tmp_path, data):
+    assert reproduced("constellation", data, tmp_path)["segment_models_correct_percent"] >= 80
