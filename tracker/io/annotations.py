@@ -4,6 +4,7 @@ import csv
 import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
@@ -25,12 +26,22 @@ class Annotation(NamedTuple):
 
 
 def read_text(path: Path) -> str:
+    """As its byte order mark says, or else UTF-8, or else Windows-1252, which covers Latin-1."""
+    from bs4 import UnicodeDammit
+
     try:
-        return path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+
+
+@contextmanager
+def parsing_csv(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except csv.Error as error:
+        raise DataError(f"{path}: not a table that can be read ({error})") from error
 
 
 def number(text: str | None, origin: str) -> float:
@@ -147,9 +158,10 @@ class Row(NamedTuple):
 def read_labels(path: Path, split: str) -> dict[Path, list[Row]]:
     """The rows of a labels.csv by photo. Rows that name another split are left out."""
     table, photos = csv.DictReader(read_text(path).splitlines(), skipinitialspace=True), dict[Path, list[Row]]()
-    if "file" not in (table.fieldnames or []):
-        raise DataError(f"{path}, line 1: expected comma-separated column names, 'file' among them")
-    for cells in table:
-        if cells["file"] and cells.get("split", split) == split:
-            photos.setdefault(path.parent / cells["file"], []).append(Row(cells, f"{path}, line {table.line_num}"))
+    with parsing_csv(path):
+        if "file" not in (table.fieldnames or []):
+            raise DataError(f"{path}, line 1: expected comma-separated column names, 'file' among them")
+        for cells in table:
+            if cells["file"] and cells.get("split", split) == split:
+                photos.setdefault(path.parent / cells["file"], []).append(Row(cells, f"{path}, line {table.line_num}"))
     return photos

@@ -11,7 +11,7 @@ import numpy as np
 
 from tracker.errors import DataError
 from tracker.geometry import Array, as_xy
-from tracker.io.annotations import FEWEST_POINTS, list_pts, number, read_pts, read_text
+from tracker.io.annotations import FEWEST_POINTS, list_pts, number, parsing_csv, read_pts, read_text
 
 MOST_FRAMES = 500_000
 LARGEST_BYTES = 1_000_000_000
@@ -68,10 +68,11 @@ class _Table:
         if mark is None:
             raise DataError(f"{path}: no line names OpenFace's landmark columns, x_0, x_1, ... and y_0, y_1, ...")
         self.decimal_comma = mark[1] != ","
-        header, *self.rows = (
-            [cell.strip() for cell in row]
-            for row in csv.reader(lines[self.top :], delimiter=mark[1], skipinitialspace=True)
-        )
+        with parsing_csv(path):
+            header, *self.rows = (
+                [cell.strip() for cell in row]
+                for row in csv.reader(lines[self.top :], delimiter=mark[1], skipinitialspace=True)
+            )
         # Beside a Z_0, X_0 is one of OpenFace's 3D points. Otherwise names may be in any case.
         names = [name if "Z_0" in header and re.fullmatch(r"[XY]_\d+", name) else name.lower() for name in header]
         self.header, self.columns = header, {name: index for index, name in enumerate(names)}
