@@ -74,8 +74,9 @@ def write_video(path, images, codec="libx264", pixels="yuv420p", ticks=None, sou
     """At 25 frames a second, or at the given ticks of 1/25 s. `sound` names an audio codec."""
     with av.open(f"file:{path}", "w", options=options) as output:
         video = output.add_stream(codec, 25, {"crf": "16", "preset": "ultrafast"} if codec == "libx264" else {})
-        (video.height, video.width), video.pix_fmt = images[0].shape[:2], pixels
-        video.codec_context.bit_rate = 0 if codec == "libx264" else 4_000_000
+        codec_context = video.codec_context
+        (codec_context.height, codec_context.width), codec_context.pix_fmt = images[0].shape[:2], pixels
+        codec_context.bit_rate = 0 if codec == "libx264" else 4_000_000
         if prepare:
             prepare(video)
         if sound:

@@ -22,7 +22,7 @@ from tracker.geometry import Similarity
         (np.zeros((0, 9, 3), np.uint8), ValueError, "empty"),
         (np.zeros((3, 9, 9), np.uint8), ValueError, "channels last"),
         (np.zeros(9, np.uint8), ValueError, "rows, columns"),
-        (np.zeros((2, 8193), np.uint8), ValueError, "8192"),
+        (np.zeros((2, 32_001), np.uint8), ValueError, "over the limit"),
     ],
 )
 def test_bad_frames_are_explained(frame, error, words):

@@ -4,7 +4,6 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from functools import partial
 
 import cv2
 import numpy as np
@@ -15,7 +14,11 @@ import tracker
 from tracker.io.ffmpeg import av
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and limits")
-heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits ignoring it
+
+
+def heed_signals():
+    for number in (signal.SIGINT, signal.SIGHUP):  # a background job inherits ignoring them
+        signal.signal(number, signal.SIG_DFL)
 
 
 def visible(folder):
@@ -88,7 +91,8 @@ def test_a_photo_gets_a_picture(tmp_path):
 
 def test_a_missing_file_is_one_line(tmp_path):
     done = facetrack("run", tmp_path / "missing.mp4", "-o", tmp_path / "out")
-    assert (done.exit_code, done.stderr) == (1, f"Error: {tmp_path / 'missing.mp4'}: No such file or directory\n")
+    assert done.exit_code == 1 and done.stderr.startswith(f"Error: {tmp_path / 'missing.mp4'}: ")
+    assert done.stderr.count("\n") == 1 and not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize("extra", [[], ["--smooth"], ["--jobs", "2"]])
@@ -136,10 +140,10 @@ def test_inputs_with_one_name_do_not_collide(tmp_path):
 
 
 @posix
-@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"])
 def test_after_a_kill_nothing_looks_finished_and_the_batch_resumes(tmp_path, clip, name):
     arguments = ["run", clip, write_video(tmp_path / "long.mp4", frames("sway") * 5), "-o", tmp_path / "out"]
-    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, preexec_fn=heed_ctrl_c) as process:
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, preexec_fn=heed_signals) as process:
         wait_for(lambda: list(tmp_path.glob("out/long.overlay*.partial")))
         process.send_signal(getattr(signal, name))
     assert process.returncode != 0
@@ -155,7 +159,7 @@ def test_workers_stop_with_their_batch_and_leave_nothing(tmp_path, name):
     first = write_video(tmp_path / "a.mp4", frames("sway") * 10)
     clips = [first, *(shutil.copy(first, tmp_path / f"{other}.mp4") for other in "bcd")]
     command = [*COMMAND, "run", *clips, "-o", tmp_path / "out", "--jobs", "2"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_signals) as process:
         wait_for(lambda: len(list(tmp_path.glob("out/*.overlay*.partial"))) == 2)
         process.send_signal(getattr(signal, name))
         _, errors = process.communicate(timeout=60)  # the pipe stays open for as long as any worker lives

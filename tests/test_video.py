@@ -1,6 +1,7 @@
 """One clip in the forms that users bring."""
 
 import socket
+import sys
 from fractions import Fraction
 
 import cv2
@@ -29,7 +30,7 @@ def assert_same(found, times=None, tolerance=4):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("take12:30 顔 %03d.mp4", {}),
+        ("take12 顔 %03d.mp4" if sys.platform == "win32" else "take12:30 顔 %03d.mp4", {}),
         ("plain.mkv", {}),
         ("raw.h264", {}),
         ("late.ts", {"ticks": range(15000, 15020)}),
@@ -76,6 +77,62 @@ def test_joined_recordings_of_two_sizes_play_on(tmp_path):
     second = write_video(tmp_path / "b.ts", [cv2.resize(image, (320, 240)) for image in IMAGES[10:]])
     (tmp_path / "joined.ts").write_bytes(first.read_bytes() + second.read_bytes())
     assert_same(read(tmp_path / "joined.ts"))
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+def test_a_picture_of_another_shape_is_fitted_in(tmp_path, codec):
+    first = write_video(tmp_path / "a.ts", IMAGES[:10], codec)
+    second = write_video(tmp_path / "b.ts", [image[:, 140:340] for image in IMAGES[10:]], codec)
+    (tmp_path / "joined.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    last = read(tmp_path / "joined.ts")[-1].image
+    assert cv2.absdiff(last, IMAGES[-1])[:, 140:340].mean() < 4 and not last[:, :140].any() and not last[:, 340:].any()
+
+
+def test_a_joined_recording_keeps_its_own_pixel_shape(tmp_path):
+    def widen(video):
+        video.codec_context.sample_aspect_ratio = Fraction(4, 3)
+
+    first = write_video(tmp_path / "a.ts", IMAGES[:10])
+    second = write_video(tmp_path / "b.ts", [cv2.resize(image, (360, 360)) for image in IMAGES[10:]], prepare=widen)
+    (tmp_path / "joined.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    assert_same(read(tmp_path / "joined.ts", threads=1))
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+@pytest.mark.parametrize("default", [0, 1])
+def test_the_default_stream_is_read(tmp_path, name, default):
+    with av.open(tmp_path / name, "w") as output:
+        streams = [output.add_stream("mpeg4", 25) for _ in range(2)]
+        for index, stream in enumerate(streams):
+            stream.codec_context.width, stream.codec_context.height = 64 * (index + 1), 48
+            stream.disposition = av.stream.Disposition.default.value * (index == default)
+        for stream in streams:
+            frame = av.VideoFrame.from_ndarray(IMAGES[0], "bgr24")
+            output.mux(stream.encode(frame) + stream.encode(None))
+    assert read(tmp_path / name)[0].image.shape[1] == 64 * (default + 1)
+
+
+@pytest.mark.parametrize("share", [0.4, 0.6, 0.8])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.ts", {}),
+        ("a.ts", {"codec": "mpeg2video"}),
+        ("a.mkv", {"codec": "mjpeg", "pixels": "yuvj420p"}),
+        ("a.mkv", {"live": "1"}),
+        ("a.flv", {}),
+        ("a.avi", {"codec": "mjpeg", "pixels": "yuvj420p"}),
+        ("a.wmv", {"codec": "wmv2"}),
+    ],
+)
+def test_a_hole_in_the_middle_is_reported(tmp_path, name, options, share):
+    path, survivors = write_video(tmp_path / name, IMAGES * 2, **options), []
+    data = path.read_bytes()
+    start, length = (int(len(data) * part) // 188 * 188 for part in (share, 0.08))
+    path.write_bytes(data[:start] + bytes(length) + data[start + length :])
+    with open_clip(path) as clip, pytest.raises(TruncatedVideoError, match=name):
+        survivors.extend(clip)
+    assert 5 < len(survivors) < 40
 
 
 def test_a_gif_and_a_folder_of_frames(tmp_path):
@@ -134,7 +191,7 @@ def test_what_is_not_video_is_refused_by_name(tmp_path, clip):
 
 def test_oversized_frames_are_refused(tmp_path):
     wide = np.zeros((16, 8200, 3), np.uint8)
-    cv2.imwrite(str(tmp_path / "wide.png"), wide)
+    Image.fromarray(wide).save(tmp_path / "wide.png", save_all=True, append_images=[Image.fromarray(wide + 1)])
     for path in (tmp_path / "wide.png", write_video(tmp_path / "wide.mkv", [wide], "ffv1")):
         with pytest.raises(VideoError, match="8192"):
             read(path)

@@ -14,7 +14,7 @@ from tracker.btsm.model import ShapeModel
 from tracker.compute.resample import as_pixels
 from tracker.detection.model import HeadModel
 from tracker.geometry import Array
-from tracker.io.images import LARGEST_SIDE
+from tracker.io.images import LARGEST_SIDE, PHOTO_LIMIT, is_too_large_a_photo
 from tracker.io.model_files import load_model
 from tracker.tracking.lookahead import smoothed
 from tracker.tracking.loop import FrameLoop
@@ -41,7 +41,7 @@ def _model(kind: type, file: File | None) -> Any:
     return _cached(kind, path, state and (state.st_ino, state.st_mtime_ns, state.st_size))
 
 
-def _pixels(frame: Array) -> Array:
+def _pixels(frame: Array, photo: bool = False) -> Array:
     if not isinstance(frame, np.ndarray):
         hint = " (a failed cv2.imread or VideoCapture.read gives None)" if frame is None else ""
         raise TypeError(f"a frame must be a NumPy array, not {type(frame).__name__}{hint}")
@@ -53,7 +53,9 @@ def _pixels(frame: Array) -> Array:
         )
     if not frame.size:
         raise ValueError(f"the frame is empty: its shape is {frame.shape}")
-    if max(frame.shape) > LARGEST_SIDE:
+    if photo and is_too_large_a_photo(*frame.shape[1::-1]):
+        raise ValueError(f"a photo of shape {frame.shape} is over the limit of {PHOTO_LIMIT}")
+    if not photo and max(frame.shape) > LARGEST_SIDE:
         raise ValueError(f"a frame of shape {frame.shape} is over the limit of {LARGEST_SIDE} pixels a side")
     return as_pixels(frame)
 
@@ -128,7 +130,9 @@ class Tracker:
 
     def photo(self, image: Array) -> Result:
         """The faces in a photo that stands alone, largest first. This tracker's tracks are not touched."""
-        return FrameLoop(self.head_model, self.shape_model, self.settings, self._loop.tuning).photo(_pixels(image))
+        return FrameLoop(self.head_model, self.shape_model, self.settings, self._loop.tuning).photo(
+            _pixels(image, photo=True)
+        )
 
 
 def find_faces(image: Array, **options: Any) -> list[Face]:
@@ -136,17 +140,24 @@ def find_faces(image: Array, **options: Any) -> list[Face]:
     return list(Tracker(**options).photo(image).faces)
 
 
+def results_of(
+    tracker: Tracker, frames: Iterable[Timed], separate: bool, smooth: bool
+) -> Iterator[tuple[Timed, Result]]:
+    """`Tracker.follow`, unless the frames are separate photos."""
+    return ((each, tracker.photo(each[0])) for each in frames) if separate else tracker.follow(frames, smooth)
+
+
 def track(
     source: File, *, smooth: bool = False, fps: float | None = None, **options: Any
 ) -> Iterator[tuple[Array, Result]]:
-    """Each upright BGR frame of a video, GIF, photo or folder of frames, with its result.
+    """Each upright BGR frame of a video, a photo, or a folder of frames or photos, with its result.
 
-    `smooth` adds a backward pass. `fps` is the rate of a folder of frames (25 unless given).
+    `smooth` adds a backward pass. `fps` takes images of one size for frames at that rate.
     `options` are those of `Tracker`.
     """
-    from tracker.io.video import open_clip
+    from tracker.io.video import identify, open_source
 
     tracker = Tracker(**options)
-    with open_clip(Path(source), fps) as clip:
-        for frame, result in tracker.follow(clip, smooth):
+    with open_source(identify(Path(source), fps), fps) as clip:
+        for frame, result in results_of(tracker, clip, clip.separate, smooth):
             yield frame.image, result

@@ -1,23 +1,35 @@
 """The command line. Commands import their work when they run, so that `--help` is quick."""
 
-import signal
+import io
 import sys
 from typing import Any
 
 import click
 
-from tracker.cli import live, run, studies, train
-from tracker.errors import FacetrackError
+from tracker.cli import live, run, studies, terminal, train
+from tracker.errors import FacetrackError, missing_library
 
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Leave through the `finally` blocks, which remove unfinished files.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        terminal.when_told_to_end(lambda number, _: sys.exit(128 + number))
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit the encoding of a pipe
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except FacetrackError as error:
             raise click.ClickException(str(error)) from error
+        except ImportError as error:
+            if advice := missing_library(error):
+                raise click.ClickException(advice) from error
+            raise
+        except BrokenPipeError:  # click ends quietly
+            raise
+        except OSError as error:
+            raise click.ClickException(
+                f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            ) from error
 
 
 @click.group(

@@ -1,5 +1,6 @@
 """facetrack live"""
 
+import os
 import re
 import signal
 from pathlib import Path
@@ -24,7 +25,7 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
 @click.option("--no-window", is_flag=True, help="Run without a display.")
 @click.option("--jsonl", is_flag=True, help="Print one line of JSON for each frame.")
 @click.option("--size", callback=_size, metavar="WxH", help="The size to ask of a camera.")
-@click.option("--fps", type=click.FloatRange(0.001, 10_000), metavar="RATE", help="The rate to ask of a camera.")
+@click.option("--fps", type=options.Rate(), metavar="RATE", help="The rate to ask of a camera.")
 @options.tracking
 def live(
     source: str,
@@ -41,27 +42,30 @@ def live(
     The window lists its keys. Nothing is saved unless you ask.
     """
     options.spare_threads()
+    # Before OpenCV is imported. With these transforms, a camera can take many seconds to open on Windows.
+    os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
     from tracker.io.camera import Feed
     from tracker.io.window import require_display
     from tracker.jobs.live import LiveLoop
+    from tracker.jobs.sinks.json_lines import JsonLines
 
     terminal.announce_compiling()
     tracker = options.recipe_from(tracking).tracker()
     if not no_window:
         require_display()
     tracker.warm_up()
-    feed = Feed(source, size, fps)
-    loop = LiveLoop(tracker, feed, record or Path("out"), not no_window, click.echo if jsonl else None)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.stop.set())
+    feed = Feed(source, size, fps, terminal.say)
+    loop = LiveLoop(tracker, feed, record or Path("out"), not no_window, [JsonLines(click.echo)] if jsonl else [])
+    signal.signal(signal.SIGINT, lambda *_: loop.stop.set())
+    terminal.when_told_to_end(lambda *_: loop.stop.set())
     if record:
         loop.toggle_recording()
-    loop.run()
-    if feed.ending and not loop.stop.is_set():
-        terminal.say(feed.ending)
-    if loop.summary.frames:
-        terminal.say(terminal.describe(f"camera {feed.name}" if feed.is_camera else feed.name, loop.summary))
-    if loop.files:
-        terminal.say("  wrote " + ", ".join(map(click.format_filename, loop.files)))
+    try:
+        loop.run()
+    finally:
+        if loop.summary.frames:
+            terminal.say(terminal.describe(feed.name, loop.summary))
+        if loop.files:
+            terminal.say("  wrote " + terminal.listed(loop.files, len(loop.files)))
     if feed.failure:
         raise feed.failure

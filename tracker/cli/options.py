@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -8,12 +9,24 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from tracker.jobs.offline import Recipe
+    from tracker.jobs.recipe import Recipe
 
 # Existence is left to the readers, so that one missing file does not stop a batch.
 PATH = click.Path(path_type=Path, readable=False)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 Decorator = Callable[[Any], Any]
+
+
+class Rate(click.FloatRange):
+    """Frames a second. click's own range lets nan through."""
+
+    def __init__(self) -> None:
+        super().__init__(0.001, 10_000)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(rate := super().convert(value, param, ctx)):
+            self.fail("it must be a number", param, ctx)
+        return rate
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -68,7 +81,7 @@ def spare_threads() -> None:
 
 def recipe_from(options: dict[str, Any], smooth: bool = False, fps: float | None = None) -> "Recipe":
     """From the values of `tracking`, or of some of them. Its models are known to load."""
-    from tracker.jobs.offline import Recipe
+    from tracker.jobs.recipe import Recipe
     from tracker.tracking.settings import Settings
 
     files = options.pop("shape_model"), options.pop("head_model")

@@ -15,8 +15,9 @@ from tracker.cli import options, terminal
 @click.option("--no-video", is_flag=True, help="Skip the overlay.")
 @click.option("--smooth", is_flag=True, help="Steady the landmarks further by using later frames too.")
 @click.option(
-    "--fps", type=click.FloatRange(0.001, 10_000), metavar="RATE", help="The rate of a folder of frames.  [default: 25]"
+    "--fps", type=options.Rate(), metavar="RATE", help="Take images of one size for frames at this rate.  [default: 25]"
 )
+@click.option("--photos", is_flag=True, help="Treat each image alone, even if they look like the frames of a clip.")
 @options.overwrite
 @click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="Work on N files at once.")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on a Dask cluster that sees the same files.")
@@ -27,22 +28,28 @@ def run(
     no_video: bool,
     smooth: bool,
     fps: float | None,
+    photos: bool,
     overwrite: bool,
     jobs: int,
     scheduler: str | None,
     **tracking: Any,
 ) -> None:
-    """Track faces in recorded video.
+    """Track faces in videos and photos.
 
-    INPUTS are videos, GIFs, photos, folders of videos or folders of frames. Each gives NAME.csv, NAME.timings.csv
-    and NAME.overlay.mp4. Inputs that are already done are skipped.
+    INPUTS are videos, photos or folders, which are searched with their subfolders. Each video or folder of numbered
+    frames gives NAME.csv, NAME.timings.csv and NAME.overlay.mp4. A folder's other photos share one table. Inputs that
+    are already done are skipped.
     """
     options.spare_threads()
     from tracker.jobs import batch, workers
     from tracker.jobs.offline import run_job
 
     terminal.announce_compiling()
-    work = batch.plan_jobs(inputs, output, options.recipe_from(tracking, smooth, fps), not no_video, overwrite)
+    recipe = options.recipe_from(tracking, smooth, fps)
+    found, left_out = batch.find_inputs(inputs, fps, photos)
+    if left_out:
+        terminal.say(f"Left out, as hidden, linked again or not pictures: {terminal.listed(left_out)}")
+    work = batch.plan_jobs(found, output, recipe, not no_video, overwrite)
     if scheduler:
         outcomes = workers.on_cluster(work, scheduler)
     elif (count := min(jobs, len(work))) > 1:
@@ -51,12 +58,12 @@ def run(
         outcomes = (run_job(job, terminal.progress) for job in work)
     failures = 0
     for job, summary, error in outcomes:
-        name = click.format_filename(job.source)
+        name = click.format_filename(job.source.path)
         if summary:
             click.echo(terminal.describe(name, summary, stages=len(work) == 1))
-            click.echo("  wrote " + ", ".join(map(click.format_filename, job.outputs.paths)))
+            click.echo("  wrote " + terminal.listed(job.outputs.paths))
         elif not error:
-            click.echo(f"{name}: already done in {click.format_filename(job.outputs.faces)}; --overwrite does it again")
+            click.echo(f"{name}: already done in {terminal.listed(job.outputs.paths[:1])}; --overwrite does it again")
         if error:
             failures += 1
             terminal.say(f"Error: {error}")

@@ -1,7 +1,9 @@
 """Progress and summaries. Progress goes to standard error, and only if that is a terminal."""
 
 import operator
-from collections.abc import Iterable
+import signal
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +23,20 @@ def progress(items: Iterable[Any], label: str) -> Iterable[Any]:
 
 
 def say(message: str) -> None:
-    click.echo(message, err=True)
+    with suppress(OSError):  # the terminal may have been closed
+        click.echo(message, err=True)
+
+
+def when_told_to_end(handler: Callable[[int, Any], object]) -> None:
+    """By `kill`, a closed terminal or Ctrl-Break. A signal that is being ignored, as under `nohup`, stays so."""
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, handler)
+
+
+def listed(paths: Sequence[Path], most: int = 8) -> str:
+    more = f" and {len(paths) - most} more" if len(paths) > most else ""
+    return ", ".join(map(click.format_filename, paths[:most])) + more
 
 
 def announce_compiling() -> None:
@@ -46,6 +61,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def describe(name: str, summary: "Summary", stages: bool = True) -> str:
+    if summary.photos:
+        photos, faces = counted(summary.frames, "photo"), counted(summary.people, "face")
+        return f"{name}: {photos}; landmarks on {summary.fitted}; {faces}"
     rate = f" at {summary.frames / summary.seconds:.0f} fps" if summary.frames > 1 else ""
     dropped = f", {summary.dropped} dropped" if "latency_ms" in summary.histograms else ""
     lines = [

@@ -1,20 +1,27 @@
 """H.264 that plays in a browser, with the source's timing and sound."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import cv2
 
 from tracker.geometry import Array
+from tracker.io.clips import Clip
 from tracker.io.ffmpeg import av, open_file
-from tracker.io.video import Clip
+from tracker.io.framing import fit_into, size_of
+from tracker.io.staging import Journal
 
 BT601, LIMITED_RANGE = 6, 1  # what OpenCV's conversion gives, in FFmpeg's numbers
 FINEST_TIME_BASE = Fraction(1, 90_000)
 AAC_RATE = 48_000
+QUALITY, PRESET = 22, "ultrafast"
+LIVE_RATE, LIVE_TIME_BASE = Fraction(30), Fraction(1, 1000)
+# An index at the start and a fragment every quarter of a second, so that the file plays wherever it ends.
+FRAGMENTED = {"movflags": "empty_moov+default_base_moof", "frag_duration": "250000", "flush_packets": "1"}
 
 
 class Soundtrack:
@@ -62,17 +69,20 @@ class Soundtrack:
 
 
 class Encoder:
-    def __init__(self, output: Any, rate: Fraction, time_base: Fraction, quality: int, preset: str) -> None:
+    def __init__(self, output: Any, rate: Fraction, time_base: Fraction, **x264: str) -> None:
         self.output, self.time_base = output, max(time_base, FINEST_TIME_BASE)
-        self.stream = output.add_stream("libx264", rate, {"preset": preset, "crf": str(quality)})
+        self.stream = output.add_stream("libx264", rate, x264)
         context = self.stream.codec_context
         context.time_base, context.pix_fmt, context.thread_type = self.time_base, "yuv420p", "FRAME"
         context.colorspace, context.color_range = BT601, LIMITED_RANGE
         self.sound: Soundtrack | None = None
         self._last = -1
+        self._size: tuple[int, int] | None = None
 
     def write(self, image: Array, time: float) -> None:
-        """Add a BGR picture. All take the size of the first, made even."""
+        """Add a BGR picture. All are fitted into the size of the first, made even."""
+        self._size = self._size or size_of(image)
+        image = fit_into(image, self._size)
         rows, columns = image.shape[:2]
         if rows % 2 or columns % 2:
             image = cv2.copyMakeBorder(image, 0, rows % 2, 0, columns % 2, cv2.BORDER_REPLICATE)
@@ -81,9 +91,18 @@ class Encoder:
         frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
         frame.pts = self._last = max(round(time / self.time_base), self._last + 1)
         frame.time_base = self.time_base
-        self.output.mux(self.stream.encode(frame))
-        if self.sound:
-            self.sound.play_until(time)
+        with _as_os_errors():
+            self.output.mux(self.stream.encode(frame))
+            if self.sound:
+                self.sound.play_until(time)
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise OSError(error.errno, error.strerror) from error
 
 
 @contextmanager
@@ -92,13 +111,13 @@ def open_encoder(
     rate: Fraction,
     time_base: Fraction,
     sound: Clip | None = None,
-    quality: int = 22,
-    preset: str = "ultrafast",
+    quality: int = QUALITY,
+    preset: str = PRESET,
 ) -> Iterator[Encoder]:
     """An mp4 at `path`, whatever its suffix. `sound` must have given its first frame, which sets its clock."""
-    with ExitStack() as stack:
+    with _as_os_errors(), ExitStack() as stack:
         output = stack.enter_context(av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"}))
-        encoder = Encoder(output, rate, time_base, quality, preset)
+        encoder = Encoder(output, rate, time_base, preset=preset, crf=str(quality))
         if (
             sound
             and sound.has_audio
@@ -109,3 +128,26 @@ def open_encoder(
         output.mux(encoder.stream.encode(None))
         if encoder.sound:
             encoder.sound.play_until(float("inf"))
+
+
+@contextmanager
+def open_live_encoder(path: Path) -> Iterator[Callable[[Array, float], None]]:
+    """Yields `write` for an mp4 that holds no frames back, and reaches the disk in whole fragments."""
+    pending = list[bytes]()
+
+    def commit() -> None:
+        data = b"".join(pending)
+        pending.clear()
+        journal.write(data)
+
+    def write(image: Array, time: float) -> None:
+        encoder.write(image, time)
+        commit()
+
+    with _as_os_errors(), closing(Journal(path)) as journal:
+        with av.open(SimpleNamespace(write=pending.append), "w", "mp4", options=FRAGMENTED) as output:
+            encoder = Encoder(output, LIVE_RATE, LIVE_TIME_BASE, preset=PRESET, crf=str(QUALITY), tune="zerolatency")
+            encoder.stream.codec_context.thread_type = "SLICE"
+            yield write
+            output.mux(encoder.stream.encode(None))
+        commit()

@@ -1,183 +1,121 @@
-"""Recorded input as upright BGR frames with square pixels and true timestamps."""
+"""What kind of input a path is, and opening it as a clip."""
 
+import os
+import re
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
-from fractions import Fraction
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from time import perf_counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import cv2
-import numpy as np
+from tracker.errors import VideoError
+from tracker.io.clips import Clip
+from tracker.io.images import (
+    ANIMATED_FORMATS,
+    LARGEST_SIDE,
+    RAW_SUFFIXES,
+    Header,
+    ImageFile,
+    is_image,
+    list_images,
+    read_header,
+)
+from tracker.io.stills import Files, Pages
 
-from tracker.errors import TruncatedVideoError, VideoError
-from tracker.geometry import Array
-from tracker.io.ffmpeg import av, open_file
-from tracker.io.images import check_size, is_image, list_images, read_image
-
-USUAL_RATE = 25
-TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
-# Other containers only estimate their duration, so falling short of it proves nothing.
-STATED_DURATION = ("mov", "matroska", "avi", "asf", "flv")
-TEXT_CODECS = ("ansi", "bintext", "idf", "xbin")  # FFmpeg would show a text file as a video
-
-
-def _keep_freed_frames() -> None:
-    """Stop glibc from handing each frame's memory back, to be faulted in again at the cost of decoding it.
-
-    It keeps up to twice the largest block that it has seen freed, if that was under 32 MiB. This one is never touched.
-    """
-    np.empty(31 << 20, np.uint8)
+VIDEO_SUFFIXES = {
+    *(".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265", ".heics"),
+    *(".hevc", ".ivf", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"),
+    *(".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
+}
 
 
-class Frame(NamedTuple):
-    image: Array
-    time: float  # seconds since the first frame
-    decode_ms: float
-
-
-class Clip:
-    """Frames to be read once."""
+class Source(NamedTuple):
+    """One input, which gives one set of results."""
 
     path: Path
-    rate: Fraction  # frames a second, on average
-    time_base: Fraction  # every timestamp is a multiple of this
-    count: int | None  # as promised by the header
-    start = 0.0  # the first frame's time on the file's own clock
-    has_audio = False
+    files: tuple[Path, ...] = ()  # of a folder: its images, relative to it
+    images: bool = False  # read by Pillow rather than FFmpeg
+    separate: bool = False  # photos that each stand alone
+    several: bool = True  # False for a single photo
 
-    def _read(self) -> Iterator[tuple[Array, float]]:
-        raise NotImplementedError
-
-    def __iter__(self) -> Iterator[Frame]:
-        began = perf_counter()
-        for image, time in self._read():
-            yield Frame(image, time, 1000 * (perf_counter() - began))
-            began = perf_counter()
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path / file for file in self.files] or [self.path]
 
 
-class Photos(Clip):
-    def __init__(self, path: Path, fps: float | None) -> None:
-        self.path, self.files = path, list_images(path) if path.is_dir() else [path]
-        self.rate = Fraction(fps or USUAL_RATE).limit_denominator(1001)
-        self.time_base, self.count = 1 / self.rate, len(self.files)
-        if not self.files:
-            raise VideoError(f"{path}: the folder holds no videos or photos")
-
-    def _read(self) -> Iterator[tuple[Array, float]]:
-        size, damaged = None, []
-        for index, file in enumerate(self.files):
-            try:
-                image = read_image(file)
-            except VideoError as error:
-                damaged.append(error)
-                continue
-            if image.shape != (size := size or image.shape):
-                raise VideoError(f"{file}: not the size of the folder's first frame; name separate photos one by one")
-            yield image, float(index / self.rate)
-        if damaged:
-            raise (
-                TruncatedVideoError(f"{damaged[0]}; {len(damaged)} of {self.count} frames are lost")
-                if size
-                else damaged[0]
-            )
+def _are_numbered(files: Sequence[Path]) -> bool:
+    """Whether the names differ in one number alone."""
+    parts = [re.split(r"(\d+)", file.stem.lower()) for file in files]
+    if len({len(each) for each in parts}) > 1:
+        return False
+    varying = [(place, len(set(column))) for place, column in enumerate(zip(*parts)) if len(set(column)) > 1]
+    return len(varying) == 1 and varying[0][0] % 2 == 1 and varying[0][1] == len(files)
 
 
-class Video(Clip):
-    def __init__(self, path: Path, container: Any, threads: int) -> None:
-        self.path, self.container = path, container
-        streams = [
-            each for each in container.streams.video if av.stream.Disposition.attached_pic not in each.disposition
-        ]
-        if not streams or streams[0].codec_context is None or streams[0].codec_context.name in TEXT_CODECS:
-            raise VideoError(f"{path}: it holds no video that can be decoded")
-        self.stream = streams[0]
-        self.decoder = self.stream.codec_context
-        check_size(path, self.decoder.width, self.decoder.height)
-        self.decoder.thread_type, self.decoder.thread_count = "AUTO", threads
-        self.rate = Fraction(self.stream.guessed_rate or self.stream.average_rate or USUAL_RATE)
-        self.time_base, self.has_audio = Fraction(self.stream.time_base), bool(container.streams.audio)
-        self.duration = container.duration / av.time_base if container.duration else None
-        self.count = self.stream.frames or (round(self.duration * self.rate) if self.duration else None)
-        self._reached, self._damaged = 0.0, False
+def are_frames(headers: dict[Path, Header | None], fps: float | None) -> bool:
+    """Whether a folder's images are a clip. A camera numbers its photos too, but signs them. A rate settles it."""
+    known = [header for header in headers.values() if header]
+    sizes = {(header.size, header.orientation.transpose) for header in known}
+    if len(headers) < 2 or len(sizes) != 1 or max(known[0].size or (0,)) > LARGEST_SIDE:
+        return False
+    return bool(fps) or (_are_numbered(list(headers)) and not any(header.from_camera for header in known))
 
-    def _decoded(self) -> Iterator[Any]:
-        """Every frame that can be had: a bad packet costs only its own."""
-        try:
-            for packet in self.container.demux():
-                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-                    self._reached = max(self._reached, float((stamp + (packet.duration or 0)) * packet.time_base))
-                if packet.stream.index == self.stream.index and packet.size:
-                    # Half a packet would take its neighbours with it. In MPEG-TS, the flag also marks a join.
-                    broken = packet.is_corrupt and self.container.format.name != "mpegts"
-                    self._damaged |= broken
-                    yield from () if broken else self._decode(packet)
-        except av.FFmpegError:
-            self._damaged = True
-        yield from self._decode(None)
 
-    def _decode(self, packet: Any) -> list[Any]:
-        try:
-            return self.decoder.decode(packet)
-        except av.FFmpegError:
-            self._damaged = True
-            return []
+def image_source(path: Path, header: Header | None, photos: bool) -> Source:
+    """An animation or a TIFF stack is a clip. Other pages, such as a burst or a stereo pair, stand alone."""
+    if header is None or len(header.pages) == 1:
+        return Source(path, images=True, separate=True, several=False)
+    is_stack = header.format == "TIFF" and header.size and max(header.size) <= LARGEST_SIDE and not photos
+    return Source(path, images=True, separate=not (is_stack or header.format in ANIMATED_FORMATS))
 
-    def _promised(self) -> float:
-        """The time that the header says the file reaches."""
-        name = self.container.format.name
-        if name == "avi":  # FFmpeg shortens the duration to fit a cut file, but not the frame count
-            return float(self.stream.frames * self.time_base)
-        return self.duration or 0 if name.startswith(STATED_DURATION) else 0
 
-    def _read(self) -> Iterator[tuple[Array, float]]:
-        count, last, origin, step = 0, 0.0, 0.0, float(1 / self.rate)
-        _keep_freed_frames()
-        converter = av.video.reformatter.VideoReformatter()
-        for frame in self._decoded():
-            check_size(self.path, frame.width, frame.height)
-            stamp = None if frame.pts is None else float(frame.pts * self.time_base)
-            if not count:
-                self.start = origin = stamp or 0.0
-                size = round(frame.width * (self.stream.sample_aspect_ratio or 1)), frame.height
-                check_size(self.path, *size)
-                turn = TURNS.get(round(frame.rotation / 90) * 90 % 360)
-            elif stamp is not None and stamp - origin < last - 1:  # two recordings joined: the clock starts again
-                origin = stamp - last - step
-            time = stamp - origin if stamp is not None and stamp - origin > last else last + step * bool(count)
-            image = converter.reformat(frame, *size, "bgr24", threads=1).to_ndarray()
-            self._damaged |= frame.is_corrupt
-            yield image if turn is None else cv2.rotate(image, turn), time
-            count, last = count + 1, time
-        if not count:
-            raise VideoError(f"{self.path}: no frame of it can be decoded")
-        if self._promised() - self._reached > 0.05 + 2 * max(step, last / count):
-            raise TruncatedVideoError(
-                f"{self.path}: cut short after {count} frames, at {last:.2f} of {self._promised():.2f} s"
-            )
-        if self._damaged:
-            raise TruncatedVideoError(f"{self.path}: damaged or cut short; {count} frames could be read")
+def is_named_as_image(path: Path) -> bool:
+    return is_image(path) or path.suffix.lower() in RAW_SUFFIXES
+
+
+def is_special(path: Path) -> bool:
+    """Whether it exists and is no regular file. Opening a pipe would wait for ever."""
+    return not os.path.isfile(path) and os.path.exists(path)
+
+
+def identify(path: Path, fps: float | None = None, photos: bool = False) -> Source:
+    """A file, or the images directly in a folder. Faults are left for `open_source`. `photos` rules out frames."""
+    if os.path.isdir(path):
+        headers = {file.relative_to(path): read_header(file) for file in list_images(path) if not is_special(file)}
+        return Source(path, tuple(headers), images=True, separate=photos or not are_frames(headers, fps))
+    if path.suffix.lower() in VIDEO_SUFFIXES or not os.path.isfile(path):
+        return Source(path)
+    header = read_header(path)
+    return image_source(path, header, photos) if header or is_named_as_image(path) else Source(path)
 
 
 @contextmanager
-def open_clip(path: Path, fps: float | None = None, threads: int = 0) -> Iterator[Clip]:
-    """A video, GIF, photo or folder of frames. `fps` is the rate of a folder. 0 `threads` decode on every core."""
+def open_source(source: Source, fps: float | None = None, threads: int = 0) -> Iterator[Clip]:
+    """`fps` is the rate of frames that state none. 0 `threads` decode on every core."""
     if fps is not None and not 0.001 <= fps <= 10_000:
         raise ValueError(f"fps must be from 0.001 to 10000, not {fps}")
+    path = source.path
     try:
         state = path.stat()
+        if stat.S_ISDIR(state.st_mode) and not source.files:
+            os.listdir(path)  # it may only seem empty
+            raise VideoError(f"{path}: the folder holds no videos or photos")
     except OSError as error:
         raise VideoError(f"{path}: {error.strerror}") from error
     if stat.S_ISREG(state.st_mode) and not state.st_size:
         raise VideoError(f"{path}: the file is empty")
-    if path.is_dir() or is_image(path):
-        yield Photos(path, fps)
-        return
-    try:
-        container = open_file(path)
-    except (av.FFmpegError, OSError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "not a video, or cut off before its index was written"
-        raise VideoError(f"{path}: {cause}") from error
-    with container:
-        yield Video(path, container, threads)
+    if source.files:
+        yield Files(path, source.files, fps, source.separate)
+    elif source.images:
+        with ImageFile(path) as file:
+            yield Pages(file, fps, source.separate)
+    else:
+        from tracker.io.decoder import open_video  # a camera or a photo needs no FFmpeg
+
+        with open_video(path, threads) as video:
+            yield video
+
+
+def open_clip(path: Path, fps: float | None = None, threads: int = 0) -> AbstractContextManager[Clip]:
+    """Any input as frames of one size in time, even if it is separate photos."""
+    return open_source(identify(path, fps)._replace(separate=False), fps, threads)

@@ -1,14 +1,18 @@
 """A window on the screen."""
 
+import os
 import subprocess
 import sys
+from time import perf_counter
 
 import cv2
 
 from tracker.errors import OutputError
 from tracker.geometry import Array
+from tracker.io.framing import fit_into, size_of
 
 TITLE = "facetrack"
+MAC_INTERVAL = 0.025  # seconds between pictures. Each costs macOS 10 ms, in which a fast camera's frames would drop.
 
 
 def require_display() -> None:
@@ -17,32 +21,47 @@ def require_display() -> None:
         [sys.executable, "-c", "import cv2; cv2.namedWindow('trial')"], capture_output=True, check=False
     )
     if trial.returncode:
-        raise OutputError("no display to open a window on; use --no-window, with --record DIR or --jsonl")
+        cause = "no display to open a window on;"
+        if sys.platform == "linux" and os.environ.get("DISPLAY"):
+            cause = "no window opens on this display; install the packages libsm6 and libxext6, or"
+        raise OutputError(f"{cause} use --no-window, with --record DIR or --jsonl")
 
 
 class Window:
     def __init__(self) -> None:
         self._open = self._seen = False
+        self._due = 0.0
+
+    def is_due(self) -> bool:
+        return sys.platform != "darwin" or perf_counter() >= self._due
 
     def show(self, image: Array) -> None:
         if not self._open:
             cv2.namedWindow(TITLE, cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
-            cv2.resizeWindow(TITLE, *image.shape[1::-1])
+            cv2.resizeWindow(TITLE, *size_of(image))
+        elif sys.platform == "win32":  # where the window stretches its picture whatever it is told
+            *_, width, height = cv2.getWindowImageRect(TITLE)
+            image = fit_into(image, (width, height)) if min(width, height) > 0 else image
         cv2.imshow(TITLE, image)
-        self._open = True
+        self._open, self._due = True, perf_counter() + MAC_INTERVAL
+
+    def _was_closed(self) -> bool:
+        if sys.platform == "darwin":  # its close button does nothing, and a minimised window counts as not visible
+            return False
+        try:
+            visible = cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) >= 1
+        except cv2.error:
+            return True
+        # Some back ends never call a window visible.
+        closed, self._seen = self._seen and not visible, visible
+        return closed
 
     def key(self) -> str:
         """The key that was pressed, if any. Escape and closing the window count as q."""
         if not self._open:
             return ""
         code = cv2.waitKey(1)
-        try:
-            visible = cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) >= 1
-        except cv2.error:
-            return "q"
-        # Some back ends never call a window visible.
-        closed, self._seen = self._seen and not visible, visible
-        return "q" if closed or code == 27 else chr(code & 0xFF).lower() if code > 0 else ""
+        return "q" if self._was_closed() or code == 27 else chr(code & 0xFF).lower() if code > 0 else ""
 
     def close(self) -> None:
         cv2.destroyAllWindows()

@@ -1,30 +1,28 @@
 """The live loop: track the newest frame, then report it, show it and listen for keys."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from time import perf_counter
-
-import cv2
 
 from tracker.api import Tracker
 from tracker.geometry import Array
 from tracker.io.camera import Arrival, Feed
-from tracker.io.staging import staged
-from tracker.io.tables import TimingRow, json_line
+from tracker.io.images import write_image
+from tracker.io.staging import writing
 from tracker.io.window import Window
-from tracker.jobs.live_recorder import LiveRecorder, fresh_name
+from tracker.jobs.live_recorder import INCOMPLETE, LiveRecorder, claim_name
 from tracker.jobs.live_view import LiveView
+from tracker.jobs.sinks.base import Entry, Sink
 from tracker.jobs.summary import Summary
 from tracker.tracking.results import Result
 
 
 class LiveLoop:
-    def __init__(
-        self, tracker: Tracker, feed: Feed, folder: Path, windowed: bool, emit: Callable[[str], None] | None
-    ) -> None:
-        """Snapshots and recordings go to `folder`. `emit` is given a line of JSON for each frame."""
-        self.tracker, self.feed, self.folder, self.emit = tracker, feed, folder, emit
+    def __init__(self, tracker: Tracker, feed: Feed, folder: Path, windowed: bool, sinks: Sequence[Sink]) -> None:
+        """Snapshots and recordings go to `folder`. `sinks` get each result at once."""
+        self.tracker, self.feed, self.folder, self.sinks = tracker, feed, folder, sinks
         self.window, self.view = Window() if windowed else None, LiveView(tracker.shape_model, feed.is_camera)
         self.summary, self.files, self.stop = Summary(), list[Path](), threading.Event()
         self._recorder: LiveRecorder | None = None
@@ -65,23 +63,33 @@ class LiveLoop:
             case "r":
                 self.toggle_recording()
             case "s" if self._shown:
-                self.files.append(self.folder / f"{fresh_name(self.folder, 'snapshot')}.png")
-                with staged(self.files[-1]) as partial:
-                    partial.write_bytes(cv2.imencode(".png", self._picture(self._shown))[1])
+                self._snapshot(self._picture(self._shown))
+
+    def _snapshot(self, picture: Array) -> None:
+        name = claim_name(self.folder, "snapshot", f"{INCOMPLETE}.png")
+        unfinished, final = self.folder / f"{name}{INCOMPLETE}.png", self.folder / f"{name}.png"
+        with writing(final):
+            write_image(unfinished, picture, ".png")
+            unfinished.replace(final)
+        self.files.append(final)
 
     def _track(self, arrival: Arrival) -> None:
-        result = self.tracker.update(arrival.image, arrival.time)
-        latency_ms, dropped = 1000 * (perf_counter() - arrival.arrived), arrival.number - self._last_number - 1
-        if self.emit:
-            self.emit(json_line(arrival.number, result, latency_ms, dropped))
-        self.summary.add(result, TimingRow.of(arrival.number, result, arrival.decode_ms, 0, 0))
-        self.summary.time("latency_ms", latency_ms)
-        self.summary.dropped += dropped
+        image, time, info = arrival.frame
+        result = self.tracker.update(image, time)
+        latency_ms, dropped = 1000 * (perf_counter() - arrival.arrived), info.number - self._last_number - 1
+        entry = Entry(info, image, result, latency_ms, dropped)
         if self.window:
             self.view.add(result)
-            self._shown = arrival.image.copy(), result
+            self._shown = image.copy(), result
+        for sink in (*self.sinks, self.summary):
+            sink.write(entry)
+        self.summary.time("latency_ms", latency_ms)
         if self._recorder:
-            self._recorder.add(arrival, result, latency_ms, dropped)
+            self._recorder.write(entry)
+
+    def _finish(self, recorder: LiveRecorder) -> None:
+        recorder.stop()
+        self.files += recorder.wait()
 
     def run(self) -> None:
         """Until the source ends, the user quits or `stop` is set. Recordings are whole on return."""
@@ -91,16 +99,15 @@ class LiveLoop:
                 if arrival := self.feed.newest(timeout=0.05):
                     if not self._paused:
                         self._track(arrival)
-                    self._last_number = arrival.number
-                if self.window and self._shown:
+                    self._last_number = arrival.frame.info.number
+                if self.window and self._shown and self.window.is_due():
                     self.window.show(self._picture(self._shown))
                     self._press(self.window.key())
         finally:
             self.summary.seconds = perf_counter() - began
-            for recorder in self._recorders:
-                recorder.stop()
-            if self.window:
-                self.window.close()
-            self.feed.close()
-            for recorder in self._recorders:
-                self.files += recorder.wait()
+            with ExitStack() as closing:  # the recordings first, and each step even if one before it fails
+                closing.callback(self.feed.close)
+                if self.window:
+                    closing.callback(self.window.close)
+                for recorder in reversed(self._recorders):
+                    closing.callback(self._finish, recorder)

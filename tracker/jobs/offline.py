@@ -1,46 +1,28 @@
 """One recorded input, from its file to its results. Decoding, tracking and encoding overlap."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
 from itertools import chain
-from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
-from tracker.api import Tracker
-from tracker.errors import FacetrackError, TruncatedVideoError
-from tracker.io.images import is_image
-from tracker.io.video import Clip, Frame, open_clip
+from tracker.api import results_of
+from tracker.errors import FacetrackError, TruncatedVideoError, VideoError
+from tracker.io.clips import Clip, Frame
+from tracker.io.staging import staged
+from tracker.io.video import Source, open_source
 from tracker.jobs.prefetch import prefetched
-from tracker.jobs.receipts import Receipt, fingerprint
+from tracker.jobs.receipts import Receipt
+from tracker.jobs.recipe import Recipe
 from tracker.jobs.recording import Outputs, open_recording
+from tracker.jobs.sinks import OverlayVideo
+from tracker.jobs.sinks.base import Entry, Setup
 from tracker.jobs.summary import Summary
 from tracker.progress import Progress, Sized, silent
-from tracker.tracking.results import Result
-from tracker.tracking.settings import Settings
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How every input of a batch is treated."""
-
-    settings: Settings
-    shape_model: Path | None = None
-    head_model: Path | None = None
-    smooth: bool = False
-    fps: float | None = None
-
-    def tracker(self) -> Tracker:
-        return Tracker(shape_model=self.shape_model, head_model=self.head_model, **asdict(self.settings))
-
-    def describe(self, source: Path) -> dict[str, object]:
-        files = {"source": source, "shape_model": self.shape_model, "head_model": self.head_model}
-        return asdict(self) | {name: path and fingerprint(path) for name, path in files.items()}
 
 
 class Job(NamedTuple):
-    source: Path
+    source: Source
     outputs: Outputs
     recipe: Recipe
     overwrite: bool
@@ -60,41 +42,50 @@ def _surviving(clip: Clip, damage: list[str]) -> Iterator[Frame]:
         damage.append(str(error))
 
 
-def _tracked(frames: Iterable[Frame], tracker: Tracker, job: Job) -> Iterator[tuple[Frame, Result]]:
-    if is_image(job.source) and job.source.is_file():
-        return ((frame, tracker.photo(frame.image)) for frame in frames)
-    return tracker.follow(frames, job.recipe.smooth)
-
-
-def _track(job: Job, receipt: Receipt, progress: Progress) -> Outcome:
-    tracker, summary, damage = job.recipe.tracker(), Summary(), list[str]()
+def _track(job: Job, clip: Clip, receipt: Receipt, progress: Progress) -> Outcome:
+    tracker, summary, damage = job.recipe.tracker(), Summary(photos=clip.separate), list[str]()
+    setup = Setup(tracker.shape_model, clip, several_photos=clip.separate and job.source.several)
     with ExitStack() as stack:
-        clip = stack.enter_context(open_clip(job.source, job.recipe.fps, job.threads))
-        frames = stack.enter_context(prefetched(_surviving(clip, damage), depth=4))
+        # One photo can take 600 MB.
+        frames = stack.enter_context(prefetched(_surviving(clip, damage), depth=1 if clip.separate else 4))
         tracker.warm_up()
-        began, pairs = perf_counter(), _tracked(frames, tracker, job)
-        if job.outputs.overlay:
+        began, pairs = perf_counter(), results_of(tracker, frames, clip.separate, job.recipe.smooth)
+        if OverlayVideo in job.outputs.sinks:
             pairs = stack.enter_context(prefetched(pairs))
         first = next(pairs)  # before any file is made
         receipt.clear_leftovers()
-        sign = lambda: receipt.sign(damage[0] if damage else None)  # noqa: E731
-        with open_recording(job.outputs, tracker.shape_model, clip, sign) as recording:
-            for number, (frame, result) in enumerate(
-                progress(Sized(chain([first], pairs), clip.count), job.source.name), 1
-            ):
-                summary.add(result, recording.add(number, frame.image, result, frame.decode_ms))
+        partials = [stack.enter_context(staged(path)) for path in job.outputs.paths]
+        with open_recording(job.outputs, partials, setup) as recording:
+            for frame, result in progress(Sized(chain([first], pairs), clip.count), job.source.path.name):
+                recording.write(entry := Entry(frame.info, frame.image, result))
+                summary.write(entry)
+        receipt.sign(damage[0] if damage else None)
     summary.seconds = perf_counter() - began
     return Outcome(job, summary, damage[0] if damage else None)
+
+
+def _run(job: Job, progress: Progress) -> Outcome:
+    if job.source.path.is_fifo() or job.source.path.is_char_device():
+        raise VideoError(f"{job.source.path}: a pipe or a device can be read only once; use `facetrack live`")
+    with open_source(job.source, job.recipe.fps):
+        pass  # what can be refused from its header is refused before it is read through
+    receipt = Receipt(job.outputs, job.source, job.recipe)
+    with open_source(job.source, job.recipe.fps, job.threads) as clip:
+        is_done = lambda: not job.overwrite and receipt.is_done(clip)  # noqa: E731
+        if not is_done():  # asked first without the lock, which a folder that is read-only cannot give
+            with receipt.locked():
+                if not is_done():
+                    return _track(job, clip, receipt, progress)
+    return Outcome(job, error=receipt.damage)
 
 
 def run_job(job: Job, progress: Progress = silent) -> Outcome:
     """Faults of the input or the disk are returned rather than raised, so that the rest of a batch goes on."""
     try:
-        receipt = Receipt(job.outputs, job.recipe.describe(job.source))
-        if not job.overwrite and receipt.is_done(job.source):
-            return Outcome(job, error=receipt.damage)
-        return _track(job, receipt, progress)
+        return _run(job, progress)
     except FacetrackError as error:
         return Outcome(job, error=str(error))
     except OSError as error:
-        return Outcome(job, error=f"{error.filename or job.source}: {error.strerror}")
+        return Outcome(job, error=f"{error.filename or job.source.path}: {error.strerror}")
+    except MemoryError:
+        return Outcome(job, error=f"{job.source.path}: not enough memory")

@@ -3,76 +3,112 @@
 import glob
 import hashlib
 import json
-from contextlib import suppress
-from pathlib import Path
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from tracker.errors import OutputError, VideoError
-from tracker.io.images import list_images
-from tracker.io.staging import staged
-from tracker.jobs.recording import Outputs
+from filelock import FileLock, Timeout
 
-SAMPLES, SAMPLE_BYTES = 16, 1 << 16
+from tracker.errors import OutputError
+from tracker.io.clips import Clip
+from tracker.io.staging import discard, staged, writing
+from tracker.io.video import Source
+from tracker.jobs import first_receipts
+from tracker.jobs.recipe import Recipe
+from tracker.jobs.recording import RECEIPTS, Outputs, clash_key
+from tracker.jobs.sinks import OVERLAYS, TABLES
+
+FORMAT = 2
 
 
-def fingerprint(path: Path) -> str:
-    """Of the size and of samples of the content, so it is quick and survives a move or a copy."""
-    digest = hashlib.sha256()
-    try:
-        if path.is_fifo() or path.is_char_device():
-            raise VideoError(f"{path}: a pipe or a device can be read only once; use `facetrack live`")
-        files = list_images(path) if path.is_dir() else [path]
-        for file in files:
-            size = file.stat().st_size
-            digest.update(str(size).encode())
-            with file.open("rb") as stream:
-                for offset in range(0, size, max(size * len(files) // SAMPLES, SAMPLE_BYTES)):
-                    stream.seek(offset)
-                    digest.update(stream.read(SAMPLE_BYTES))
-    except OSError as error:
-        raise VideoError(f"{error.filename or path}: {error.strerror}") from error
+def fingerprint(source: Source) -> str:
+    """Of every byte, and of the names within a folder, so it survives a move or a copy but no change."""
+    digest = hashlib.sha256(repr([source.separate, *(file.as_posix() for file in source.files)]).encode())
+    for path in source.paths:
+        with suppress(OSError), path.open("rb") as stream:  # its reader reports a file that cannot be read
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+        digest.update(b"\0")
     return digest.hexdigest()
 
 
 class Receipt:
-    def __init__(self, outputs: Outputs, recipe: dict[str, Any]) -> None:
-        """`recipe` holds everything that decides the landmarks."""
-        self.outputs, self.recipe = outputs, json.loads(json.dumps(recipe))
-        self.path = outputs.faces.parent / ".facetrack" / f"{outputs.faces.stem}.json"
+    def __init__(self, outputs: Outputs, source: Source, recipe: Recipe) -> None:
+        """Make it before the source is read: if that changes meanwhile, the results will not count as done."""
+        self.outputs, self.source, self.recipe = outputs, source, recipe
+        self.described = recipe.describe(source, fingerprint)
+        self.path = outputs.folder / RECEIPTS / f"{outputs.name}.json"
         self.stored: dict[str, Any] = {}
-        with suppress(OSError, ValueError):
-            self.stored = dict(json.loads(self.path.read_bytes()))
+
+    def _load(self) -> None:
+        self.stored = {}
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            stored = dict(json.loads(self.path.read_bytes()))
+            suffixes = list(stored["suffixes"]) if "format" in stored else first_receipts.suffixes(stored)
+            self.stored = stored | {"recipe": Recipe.completed(stored["recipe"]), "suffixes": suffixes}
 
     @property
     def damage(self) -> str | None:
         return self.stored.get("damage")
 
-    def is_done(self, source: Path) -> bool:
+    def _doubt(self, clip: Clip) -> str | None:
+        """Why the stored receipt does not vouch for this work, if it does not."""
+        other = "results of another input or other settings"
+        if not self.stored:
+            return "no record of what made it"
+        if clip.is_playlist:
+            return "results of a playlist, whose parts may have changed"
+        if "format" in self.stored:
+            return None if self.stored["recipe"] == self.described else other
+        if self.stored["recipe"] != self.recipe.describe(self.source, first_receipts.fingerprint):
+            return other
+        return first_receipts.doubt(self.path, self.source, self.recipe)
+
+    def is_done(self, clip: Clip) -> bool:
         """Raises if doing the work would overwrite something other than its own interrupted results."""
-        existing = [path for path in self.outputs.paths if path.exists()]
-        ours = self.stored.get("recipe") == self.recipe
-        if ours and len(existing) == len(self.outputs.paths):
-            return True
-        if existing and (self.outputs.faces in existing or not ours):
-            why = "only some of its results" if ours else "results of another input or other settings"
+        self._load()
+        paths = self.outputs.paths
+        if not (existing := [path for path in paths if os.path.lexists(path)]):
+            return False
+        doubt = self._doubt(clip)
+        if doubt or (paths[0] in existing and existing != paths):
             raise OutputError(
-                f"{source}: {existing[0]} exists, with {why}; give --overwrite, or another folder with -o"
+                f"{self.source.path}: {existing[0]} exists, with {doubt or 'only some of its results'}; "
+                "give --overwrite, or another folder with -o"
             )
-        return False
+        return existing == paths
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs off these outputs. The system lifts the lock if the process dies."""
+        with writing(self.outputs.folder):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.path.with_name(f"{clash_key(self.outputs.name)}.lock"))
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                raise OutputError(f"{self.source.path}: another run is writing {self.outputs.paths[0]}") from None
+        try:
+            yield
+        finally:
+            lock.release()
 
     def clear_leftovers(self) -> None:
-        for path in self.outputs.paths:
+        """Of a run that was killed. Call it under the lock."""
+        for path in self.outputs._replace(sinks=(*TABLES, *OVERLAYS)).paths:
             for partial in path.parent.glob(f"{glob.escape(path.name)}.*.partial"):
-                partial.unlink(missing_ok=True)
+                if partial.name.removeprefix(f"{path.name}.").removesuffix(".partial").isdecimal():
+                    discard(partial)
 
     def sign(self, damage: str | None) -> None:
         """Call when the new files are whole. Old ones go first, so that the receipt never vouches for them."""
-        name, folder = self.outputs.faces.stem, self.outputs.faces.parent
-        for path in {
-            *self.outputs.paths,
-            *(folder / f"{name}.overlay{suffix}" for suffix in self.stored.get("overlay", [])),
-        }:
-            path.unlink(missing_ok=True)
-        overlay = [self.outputs.overlay.suffix] if self.outputs.overlay else []
+        self._load()
+        earlier = [sink for sink in OVERLAYS if sink.suffix in self.stored.get("suffixes", ())]
+        old = self.outputs._replace(sinks=(*self.outputs.sinks, *earlier))
+        for sink, path in zip(old.sinks, old.paths):
+            with writing(path):
+                sink.remove(path)
+        suffixes = [sink.suffix for sink in self.outputs.sinks]
         with staged(self.path) as partial:
-            partial.write_text(json.dumps({"recipe": self.recipe, "overlay": overlay, "damage": damage}), "ascii")
+            content = {"format": FORMAT, "recipe": self.described, "suffixes": suffixes, "damage": damage}
+            partial.write_text(json.dumps(content), "ascii")

@@ -1,86 +1,66 @@
-"""The files of one run. None takes its final name until all are whole."""
+"""The files of one run, and writing them through their sinks."""
 
-from collections.abc import Callable, Iterator
+import os
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from fractions import Fraction
 from pathlib import Path
-from time import perf_counter
 from typing import NamedTuple
 
-import cv2
+from tracker.io.staging import writing
+from tracker.jobs.sinks.base import Entry, FileSink, Setup
 
-from tracker.btsm.model import ShapeModel
-from tracker.errors import OutputError
-from tracker.geometry import Array
-from tracker.io.encoder import open_encoder
-from tracker.io.ffmpeg import av
-from tracker.io.staging import staged
-from tracker.io.tables import FaceTable, TimingRow, TimingTable
-from tracker.io.video import Clip
-from tracker.overlay import Painter, draw_timing_strip
-from tracker.tracking.results import Result
-
-LIVE_RATE, LIVE_TIME_BASE = Fraction(30), Fraction(1, 1000)
+RECEIPTS = ".facetrack"
 
 
 class Outputs(NamedTuple):
-    faces: Path
-    timings: Path
-    overlay: Path | None
-
-    @classmethod
-    def named(cls, folder: Path, name: str, overlay: str | None) -> "Outputs":
-        """`overlay` is the suffix of the picture or video, if one is wanted."""
-        picture = folder / f"{name}.overlay{overlay}" if overlay else None
-        return cls(folder / f"{name}.csv", folder / f"{name}.timings.csv", picture)
+    folder: Path
+    name: str
+    sinks: tuple[type[FileSink], ...]
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path in self if path]
+        """The faces' table is the first."""
+        return [self.folder / f"{self.name}{sink.suffix}" for sink in self.sinks]
+
+
+def clash_key(name: str) -> str:
+    """Names with one key could share a file.
+
+    Some file systems ignore case, and NAME.timings.csv is also the table of an input called NAME.timings.
+    """
+    return re.sub(r"(\.timings)+$", "", name.casefold())
+
+
+def is_result(path: Path) -> bool:
+    """Whether a run made this, so that it is no input. An overlay with neither table nor receipt is the user's."""
+    if path.name == RECEIPTS or re.search(r"\.(csv|overlay(\.\w+)?)\.\d+\.partial$", path.name):
+        return True
+    match = re.fullmatch(r"(.+?)(\.overlay(\.mp4|\.png)?|(\.timings)?\.csv)", path.name)
+    witnesses = (f"{match[1]}.timings.csv", f"{RECEIPTS}/{match[1]}.json") if match else ()
+    return any(os.path.exists(path.parent / witness) for witness in witnesses)
 
 
 class Recording(NamedTuple):
-    faces: FaceTable
-    timings: TimingTable
-    painter: Painter
-    encode: Callable[[Array, float], object] | None
+    """A sink that passes each entry on to files."""
 
-    def add(self, number: int, image: Array | None, result: Result, decode_ms: float, *live: float) -> TimingRow:
-        """Write one frame's rows, and draw on `image` itself and encode it."""
-        began = drawn = ended = perf_counter()
-        if self.encode and image is not None:
-            self.painter.draw(image, result)
-            draw_timing_strip(image, result.timings, f"frame {number}")
-            drawn = perf_counter()
-            self.encode(image, result.timestamp)
-            ended = perf_counter()
-        row = TimingRow.of(number, result, decode_ms, 1000 * (drawn - began), 1000 * (ended - drawn))
-        self.faces.write(number, result)
-        self.timings.write(row, *live)
-        return row
+    sinks: list[tuple[FileSink, Path]]
+
+    def write(self, entry: Entry) -> None:
+        for sink, name in self.sinks:
+            try:
+                sink.write(entry)
+            except OSError:  # entered only now, since a frame has microseconds to spare
+                with writing(name):
+                    raise
 
 
 @contextmanager
-def open_recording(
-    outputs: Outputs, model: ShapeModel, clip: Clip | None, when_whole: Callable[[], None] = lambda: None
-) -> Iterator[Recording]:
-    """`clip` is None for a live source. `when_whole` is called just before the files take their names."""
-    with ExitStack() as names:
-        # The faces' table is renamed last: where it stands, the rest does too.
-        faces, timings, *overlay = (names.enter_context(staged(path)) for path in outputs.paths)
-        try:
-            with ExitStack() as files:
-                first, second = (
-                    files.enter_context(path.open("w", encoding="ascii", newline="")) for path in (faces, timings)
-                )
-                encode: Callable[[Array, float], object] | None = None
-                if outputs.overlay and outputs.overlay.suffix == ".png":
-                    encode = lambda image, _: overlay[0].write_bytes(cv2.imencode(".png", image)[1])  # noqa: E731
-                elif outputs.overlay:
-                    timing = (clip.rate, clip.time_base) if clip else (LIVE_RATE, LIVE_TIME_BASE)
-                    encode = files.enter_context(open_encoder(overlay[0], *timing, clip)).write
-                tables = FaceTable(first, len(model.prior.mean)), TimingTable(second, live=clip is None)
-                yield Recording(*tables, Painter(model), encode)
-        except av.FFmpegError as error:
-            raise OutputError(f"{outputs.overlay}: cannot write ({error.strerror})") from error
-        when_whole()
+def open_recording(outputs: Outputs, paths: Sequence[Path], setup: Setup) -> Iterator[Recording]:
+    """Writes to `paths`, which stand in for those of `outputs` until the caller renames them."""
+    with ExitStack() as resources:
+        sinks = []
+        for kind, path, name in reversed(list(zip(outputs.sinks, paths, outputs.paths))):
+            resources.enter_context(writing(name))
+            sinks.append((kind(path, setup, resources), name))
+        yield Recording(sinks)

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
-from tracker.io.tables import TimingRow
-from tracker.tracking.results import Result
+from tracker.jobs.sinks.base import Entry
+from tracker.jobs.sinks.timing_table import TimingRow
 
 BIN = 1.02  # the ratio between neighbouring bins of a histogram
 STAGES = tuple(name for name in TimingRow._fields if name.endswith("_ms"))
@@ -13,9 +13,10 @@ STAGES = tuple(name for name in TimingRow._fields if name.endswith("_ms"))
 
 @dataclass
 class Summary:
+    photos: bool = False  # each frame stands alone
     frames: int = 0
     fitted: int = 0  # frames with landmarks
-    people: int = 0
+    people: int = 0  # ids, or all the faces in the photos
     dropped: int = 0
     seconds: float = 0.0
     histograms: dict[str, Counter[int]] = field(default_factory=dict)
@@ -25,10 +26,13 @@ class Summary:
             self.histograms[stage] = Counter()
         self.histograms[stage][round(math.log(max(milliseconds, 1e-4), BIN))] += 1
 
-    def add(self, result: Result, row: TimingRow) -> None:
+    def write(self, entry: Entry) -> None:
+        result, row = entry.result, TimingRow.of(entry)
         self.frames += 1
         self.fitted += any(face.landmarks is not None for face in result.faces)
-        self.people = max(self.people, result.faces[-1].id + 1 if result.faces else 0)
+        self.dropped += entry.dropped
+        if result.faces:
+            self.people = self.people + row.faces if self.photos else max(self.people, result.faces[-1].id + 1)
         for stage in STAGES:
             self.time(stage, getattr(row, stage))
 

@@ -12,7 +12,6 @@ from dataclasses import replace
 
 from tracker.errors import FacetrackError
 from tracker.jobs.offline import Job, Outcome, run_job
-from tracker.jobs.recording import Outputs
 
 
 def _stop(*_: object) -> None:
@@ -28,7 +27,9 @@ def _obey_parent() -> None:
             parent.join()
             os.kill(os.getpid(), signal.SIGTERM)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for name in ("SIGINT", "SIGHUP"):  # a terminal sends these to the parent as well
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _stop)
     threading.Thread(target=watch, daemon=True).start()
 
@@ -41,7 +42,7 @@ def _work(job: Job) -> Outcome:
 
 
 def _died(job: Job) -> Outcome:
-    return Outcome(job, error=f"{job.source}: its worker died; run the batch again to finish it")
+    return Outcome(job, error=f"{job.source.path}: its worker died; run the batch again to finish it")
 
 
 def on_processes(jobs: Sequence[Job], count: int) -> Iterator[Outcome]:
@@ -49,6 +50,7 @@ def on_processes(jobs: Sequence[Job], count: int) -> Iterator[Outcome]:
     jobs[0].recipe.tracker().warm_up()
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     threads = max((os.cpu_count() or 1) // count, 1)
+    count = min(count, 61) if sys.platform == "win32" else count  # Windows can wait on no more
     with ProcessPoolExecutor(count, context, _obey_parent) as pool:
         try:
             futures = {pool.submit(_work, job._replace(threads=threads)): job for job in jobs}
@@ -62,11 +64,12 @@ def on_processes(jobs: Sequence[Job], count: int) -> Iterator[Outcome]:
 
 def _absolute(job: Job) -> Job:
     """Workers elsewhere share the file system, but not the current folder."""
-    shapes, heads, overlay = (
-        path and path.absolute() for path in (job.recipe.shape_model, job.recipe.head_model, job.outputs.overlay)
+    shapes, heads = (path and path.absolute() for path in (job.recipe.shape_model, job.recipe.head_model))
+    return job._replace(
+        source=job.source._replace(path=job.source.path.absolute()),
+        outputs=job.outputs._replace(folder=job.outputs.folder.absolute()),
+        recipe=replace(job.recipe, shape_model=shapes, head_model=heads),
     )
-    outputs = Outputs(job.outputs.faces.absolute(), job.outputs.timings.absolute(), overlay)
-    return Job(job.source.absolute(), outputs, replace(job.recipe, shape_model=shapes, head_model=heads), job.overwrite)
 
 
 def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:

@@ -1,0 +1,81 @@
+"""The interface of an output."""
+
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, NamedTuple, Protocol
+
+from tracker.btsm.model import ShapeModel
+from tracker.geometry import Array
+from tracker.io.clips import Clip, FrameInfo
+from tracker.io.staging import Journal
+from tracker.tracking.results import Result
+
+
+@dataclass(slots=True)
+class Entry:
+    """One tracked frame."""
+
+    info: FrameInfo
+    image: Array | None  # an overlay draws on it; None if a live recording has no time for it
+    result: Result
+    latency_ms: float = 0.0  # live: from the frame's arrival to its result
+    dropped: int = 0  # live: the frames dropped just before it
+    drawing_ms: float = 0.0  # these two are filled in by an overlay
+    encode_ms: float = 0.0
+
+
+class Sink(Protocol):
+    def write(self, entry: Entry) -> None: ...
+
+
+class Setup(NamedTuple):
+    """What is known of a run before its first entry."""
+
+    model: ShapeModel
+    clip: Clip | None  # None if the source is live
+    several_photos: bool = False
+
+
+class FileSink:
+    """A sink that fills one path. Its caller names the file, renames it when whole, and reports any `OSError`."""
+
+    suffix: ClassVar[str]
+
+    def __init__(self, path: Path, setup: Setup, resources: ExitStack) -> None:
+        """What is entered in `resources` is closed after the last entry."""
+        self.path, self.setup = path, setup
+
+    def write(self, entry: Entry) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def remove(cls, path: Path) -> None:
+        """Remove what an earlier run wrote."""
+        path.unlink(missing_ok=True)
+
+
+class Table(FileSink):
+    """CSV in UTF-8. A live table reaches the disk frame by frame."""
+
+    def __init__(self, path: Path, setup: Setup, resources: ExitStack) -> None:
+        super().__init__(path, setup, resources)
+        self._file = resources.enter_context(closing(path.open("wb") if setup.clip else Journal(path)))
+        self._file.write(",".join(["file"] * setup.several_photos + self.columns()).encode() + b"\n")
+
+    def columns(self) -> list[str]:
+        raise NotImplementedError
+
+    def rows(self, entry: Entry) -> list[str]:
+        raise NotImplementedError
+
+    def write(self, entry: Entry) -> None:
+        start = f"{_file_cell(entry.info.file)}," if self.setup.several_photos and entry.info.file else ""
+        self._file.write("".join([f"{start}{row}\n" for row in self.rows(entry)]).encode(errors="backslashreplace"))
+
+
+def _file_cell(file: Path) -> str:
+    """Quoted, and with ./ before a name that a spreadsheet would take for a formula."""
+    name = file.as_posix()
+    name = f"./{name}" if name[0] in "=+-@" or name[0].isspace() else name
+    return '"' + name.replace('"', '""') + '"'
