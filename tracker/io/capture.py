@@ -21,6 +21,7 @@ OPENING_PATIENCE = 8.0  # seconds for a stream to answer, or for a camera's firs
 PERMISSION_PATIENCE = 60.0  # seconds for the user to answer macOS
 PAUSE = 0.3  # seconds between attempts to open
 RETRIES = 2
+SILENT = 0  # OpenCV's log level
 
 
 def redact(source: str) -> str:
@@ -38,7 +39,7 @@ class Capture:
     def __init__(self, stop: threading.Event) -> None:
         # OpenCV and FFmpeg would print the URL, password and all.
         os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        getattr(cv2.utils, "logging", cv2).setLogLevel(SILENT)  # OpenCV 4.12 has it at the top
         self._stop, self.heard = stop, time.perf_counter()  # when the driver last returned
         self._device = self._open_first()
         if not self._device.isOpened():
