@@ -72,7 +72,7 @@ def test_a_copy_is_done_but_a_renamed_photo_or_another_reading_is_not(tmp_path):
     for number in (1, 2):
         black(tmp_path / "in" / f"{number}.pgm")
     run(tmp_path / "in", tmp_path, "--photos")
-    copy = shutil.copytree(tmp_path / "in", tmp_path / "copy" / "in")
+    copy = shutil.copytree(tmp_path / "in", tmp_path / "copy" / "in", copy_function=shutil.copy)  # Wine lacks copy2
     assert [run(copy, tmp_path, "--photos"), run(copy, tmp_path)] == ["done", "refused"]
     (copy / "2.pgm").rename(copy / "3.pgm")
     assert run(copy, tmp_path, "--photos") == "refused"
