@@ -110,3 +110,10 @@ def with_face(scene, height, x, y):
     scene = scene.copy()
     scene[y : y + len(patch), x : x + patch.shape[1]] = patch
     return scene
+
+
+def blurred_return(blurred=4):
+    """(frame, time) pairs of a person who leaves, comes back too blurred to recognise, and is then seen well."""
+    image = frames("sway")[0]
+    shots = [image] * 5 + [0 * image] * 200 + [cv2.GaussianBlur(image, (0, 0), 9)] * blurred + [image] * 30
+    return [(each, index / 25) for index, each in enumerate(shots)]

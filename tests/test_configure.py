@@ -22,6 +22,7 @@ CHANGES = [
     {"threshold": 1e-4},
     {"threshold": 1 - 1e-15},
     {"show_parts": True},
+    {"remember": 1},
     {"camera": (300, 300, 0, 0)},
 ]
 

@@ -4,11 +4,12 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from itertools import groupby
 
 import cv2
 import numpy as np
 import pytest
-from helpers import COMMAND, SAMPLES, facetrack, frames, points_of, rows, write_video
+from helpers import COMMAND, SAMPLES, blurred_return, facetrack, frames, points_of, rows, write_video
 
 import tracker
 from tracker.io.ffmpeg import av
@@ -208,3 +209,18 @@ def test_a_cluster_finishes_although_a_worker_is_killed(tmp_path):
             os.kill(int(next(tmp_path.glob("out/*.partial")).suffixes[-2][1:]), signal.SIGKILL)
     assert process.returncode == 0 and len(visible(tmp_path / "out")) == 9
     assert all(len(rows(tmp_path / "out" / f"{name}.csv")) == 360 for name in "abc")
+
+
+def test_smooth_joins_ids_throughout_the_table(tmp_path):
+    clip = write_video(tmp_path / "return.mp4", [image for image, _ in blurred_return(blurred=40)])
+    tables = {}
+    for name, options in {"plain": [], "smooth": ["--smooth"], "forgetful": ["--smooth", "--remember", 1]}.items():
+        result = facetrack("run", clip, "-o", tmp_path / name, "--no-video", *options)
+        tables[name] = rows(tmp_path / name / "return.csv")
+        assert ("2 ids" if name == "forgetful" else "1 id") in result.output
+    ids = {name: [key for key, _ in groupby(row["face_id"] for row in table)] for name, table in tables.items()}
+    assert ids == {"plain": ["0", "", "1", "0"], "smooth": ["0", "", "0"], "forgetful": ["0", "", "1"]}
+    assert [row | {"face_id": ""} for row in tables["smooth"][:230]] == [
+        row | {"face_id": ""} for row in tables["forgetful"][:230]
+    ]
+    assert len(tables["smooth"]) == len(tables["plain"])

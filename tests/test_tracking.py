@@ -3,10 +3,14 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import empty_scene, follow, frames, motion, moved, shapes, with_face
+from helpers import blurred_return, empty_scene, follow, frames, motion, moved, shapes, with_face
 
 import tracker
+from tracker.compute.resample import as_pixels
 from tracker.geometry import Head, Similarity
+from tracker.identity.model import IdentityModel
+from tracker.tracking.scene import Scene
+from tracker.tracking.tuning import TrackTuning
 
 
 def centre(face):
@@ -50,6 +54,63 @@ def test_another_person_in_the_same_place_gets_another_id(gap):
     blank = np.full_like(frames("sway")[0], 90)
     results = follow(frames("sway")[:1] * 10 + [blank] * gap + frames("occluder")[:1] * 5)
     assert [face.id for face in results[10 + gap].faces] == [1]
+
+
+def in_sways_place(image):
+    """The occluder clip's face, pasted where the sway clip has its own."""
+    to, origin = motion("sway")[0], motion("occluder")[0]
+    other = moved(frames("occluder")[0], to.after(origin.inverse()), image.shape[1::-1])
+    x, y = int(to.shift.real), int(to.shift.imag)
+    image = image.copy()
+    image[y - 90 : y + 90, x - 70 : x + 70] = other[y - 90 : y + 90, x - 70 : x + 70]
+    return image
+
+
+def ids(results):
+    return [[face.id for face in result.faces] for result in results]
+
+
+def test_a_face_that_is_swapped_in_an_unchanged_scene_gets_a_new_id_and_a_cold_start():
+    image = frames("sway")[0]
+    results = follow([image] * 10 + [in_sways_place(image)] * 10 + [image] * 10)
+    assert ids(results) == [[0]] * 10 + [[1]] * 10 + [[0]] * 10
+    assert [index for index, result in enumerate(results) if result.timings.cold_starts] == [0, 10, 20]
+
+
+@pytest.mark.parametrize(("remember", "expected"), [(None, [0, 1, 0, 1]), (60, [0, 1, 2, 3])])
+def test_people_are_remembered_for_the_whole_run_or_as_long_as_asked(remember, expected):
+    shots = [frames(name)[start : start + 3] for start in (0, 20) for name in ("sway", "occluder")]
+    results = follow([image for shot in shots for image in shot], fps=0.02, remember=remember)
+    assert ids(results[2::3]) == [[each] for each in expected]
+
+
+@pytest.mark.parametrize("gain", [0, 0.03, 4, 255])
+def test_a_dark_frame_a_flash_or_a_strobe_does_not_split_a_person(gain):
+    images = [cv2.convertScaleAbs(each, alpha=gain if i % 2 else 1) for i, each in enumerate(frames("sway")[:30])]
+    found = ids(follow(images))
+    assert found[::2] == [[0]] * 15 and all(each in ([], [0]) for each in found)
+
+
+def test_a_dark_frame_is_no_cut_but_does_not_hide_one():
+    scene, first, second = Scene(TrackTuning()), frames("sway")[0], frames("sway")[0][::-1, ::-1]
+    changes = [scene.advance(as_pixels(each)) for each in (first, first, 0 * first, first, 0 * first, second)]
+    assert changes == [(True, True), (False, False), (True, False), (True, False), (True, False), (True, True)]
+
+
+def test_descriptors_are_taken_seldom(monkeypatch):
+    taken, describe = [], IdentityModel.describe
+    tracker.Tracker().warm_up()
+    monkeypatch.setattr(IdentityModel, "describe", lambda *arguments: taken.append(1) or describe(*arguments))
+    follow(frames("sway"))
+    assert 4 < len(taken) < 12
+
+
+@pytest.mark.parametrize("smooth", [False, True])
+def test_one_who_returns_blurred_is_joined_to_their_id_once_seen_well(smooth):
+    results = [result for _, result in tracker.Tracker().follow(blurred_return(), smooth)]
+    assert [pair for result in results for pair in result.joined] == [(1, 0)]
+    assert ids(results[-1:]) == [[0]]
+    assert ([1] in ids(results)) != smooth
 
 
 def test_roll_is_followed_all_the_way_round():

@@ -14,6 +14,7 @@ from tracker.btsm.model import ShapeModel
 from tracker.compute.resample import as_pixels
 from tracker.detection.model import HeadModel
 from tracker.geometry import Array
+from tracker.identity.model import IdentityModel
 from tracker.io.images import LARGEST_SIDE, PHOTO_LIMIT, is_too_large_a_photo
 from tracker.io.model_files import load_model
 from tracker.tracking.lookahead import smoothed
@@ -63,7 +64,7 @@ def _pixels(frame: Array, photo: bool = False) -> Array:
 class Tracker:
     """Follows faces through the frames of one video. Use one for each video and each thread.
 
-    `options` are the other fields of `Settings`. `shape_model` and `head_model` are files from `facetrack train`.
+    `options` are the other fields of `Settings`. The three models are files from `facetrack train`.
     `tuning` is for experiments on the tracker itself, and may change in any release.
     """
 
@@ -73,13 +74,13 @@ class Tracker:
         *,
         shape_model: File | None = None,
         head_model: File | None = None,
+        identity_model: File | None = None,
         tuning: Tuning | None = None,
         **options: Any,
     ) -> None:
         settings = Settings(max_faces, **options)
-        self._loop = FrameLoop(
-            _model(HeadModel, head_model), _model(ShapeModel, shape_model), settings, tuning or Tuning()
-        )
+        models = _model(HeadModel, head_model), _model(ShapeModel, shape_model), _model(IdentityModel, identity_model)
+        self._loop = FrameLoop(*models, settings, tuning or Tuning())
         self._time = -math.inf
 
     @property
@@ -130,9 +131,8 @@ class Tracker:
 
     def photo(self, image: Array) -> Result:
         """The faces in a photo that stands alone, largest first. This tracker's tracks are not touched."""
-        return FrameLoop(self.head_model, self.shape_model, self.settings, self._loop.tuning).photo(
-            _pixels(image, photo=True)
-        )
+        loop, pixels = self._loop, _pixels(image, photo=True)
+        return FrameLoop(loop.heads, loop.shapes, loop.identities, loop.settings, loop.tuning).photo(pixels)
 
 
 def find_faces(image: Array, **options: Any) -> list[Face]:

@@ -66,10 +66,17 @@ tracking = together(
     ),
     click.option("--threshold", default=0.5, metavar="P", help="The probability from which a detection is a head."),
     click.option("--steadiness", default=1.0, metavar="S", help="Higher is steadier; 0 turns the temporal prior off."),
+    click.option(
+        "--remember",
+        type=click.FloatRange(0),
+        metavar="SECONDS",
+        help="Forget a person who has been away this long.  [default: the whole run]",
+    ),
     click.option("--camera", type=float, nargs=4, metavar="FX FY CX CY", help="Camera intrinsics, for the pose."),
     click.option("--show-parts", is_flag=True, help="Also draw each head's constellation."),
     method,
     models,
+    click.option("--identity-model", type=PATH, metavar="FILE", help="A model from `train identity`."),
 )
 
 
@@ -84,7 +91,7 @@ def recipe_from(options: dict[str, Any], smooth: bool = False, fps: float | None
     from tracker.jobs.recipe import Recipe
     from tracker.tracking.settings import Settings
 
-    files = options.pop("shape_model"), options.pop("head_model")
+    files = options.pop("shape_model"), options.pop("head_model"), options.pop("identity_model", None)
     try:
         recipe = Recipe(Settings(**options), *files, smooth, fps)
     except ValueError as error:

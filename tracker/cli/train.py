@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ def _save(path: Path, model: Any, scores: Mapping[str, float], data: Path, **cho
 
 @click.group()
 def train() -> None:
-    """Train a shape model or a head model."""
+    """Train a shape model, a head model or an identity model."""
 
 
 @train.command()
@@ -128,6 +129,27 @@ def heads(
 
         model, scores = train_unlabelled(folder, backgrounds, face_share, parts, seed, effort, terminal.progress)
     _save(output, model, scores, folder, seed=seed, effort=effort)
+
+
+@train.command()
+@click.argument("teacher", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("sitters", type=click.Path(exists=True, dir_okay=False, path_type=Path), nargs=-1, required=True)
+@click.option("-o", "--output", type=FILE, default="identity.npz", help="The model file to write.")
+@common
+def identity(teacher: Path, sitters: tuple[Path, ...], output: Path, overwrite: bool, seed: int, effort: float) -> None:
+    """Learn to tell people apart.
+
+    TEACHER is an .npz of `files`, which lie beside it, and a face recogniser's `descriptors` of them. Each of SITTERS
+    is a labels.csv of other people in several poses, with a `subject` column; they show what a match is worth.
+    """
+    _require_torch("use the bundled identity model")
+    from tracker.api import find_faces
+    from tracker.training.identity.train import train_identity
+
+    terminal.refuse_existing([output], overwrite)
+    largest = partial(find_faces, max_faces=1)
+    trained = train_identity(teacher, sitters, largest, seed, effort, terminal.progress)
+    _save(output, *trained, teacher.parent, seed=seed, effort=effort)
 
 
 @click.command()

@@ -1,75 +1,103 @@
-"""The people of one video, and which of them a head is. No images."""
+"""The people of one video: a few views of each, and whom they have been seen with. No images."""
 
-from collections.abc import Sequence, Set
-from itertools import combinations
-from typing import NamedTuple
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
 
-from tracker.identity.descriptors import Descriptor
+import numpy as np
+
+from tracker.geometry import Array
+from tracker.identity.descriptor import SIZE
+from tracker.identity.model import TINY, Match
 from tracker.identity.tuning import IdentityTuning
 
 
-class Candidate(NamedTuple):
-    """A person whom a head may be, with what their track says of that."""
-
-    id: int
-    displacement: float  # from 0, for a head just where they should be, to 1 for one that may as well be anywhere
-    occluded: bool  # they went behind another head
-    seen_time: float
-
-
 class Gallery:
-    """Ids count from 0 and are never used again."""
+    """Ids count from 0 and are never used again. Arrays have a row for each of `people`."""
 
     def __init__(self, tuning: IdentityTuning) -> None:
         self.tuning, self._next_id = tuning, 0
-        self._descriptors: dict[int, list[Descriptor]] = {}
+        self.people: list[int] = []
+        self.rows: dict[int, int] = {}
+        self._views = np.zeros((1, tuning.views, SIZE), np.float32)
+        self._lengths = np.zeros((1, tuning.views), np.float32)
+        self._weights = np.zeros((1, tuning.views), np.float32)  # the summed lengths of what went into each view
         self._companions: dict[int, set[int]] = {}
+        self._gone = OrderedDict[int, float]()  # since when, for those whom no track holds; the earliest is first
 
-    def enrol(self) -> int:
-        """A new person's id."""
+    def enrol(self, descriptor: Array) -> int:
+        """A new person's id. If the gallery is full, whoever has been gone longest makes room."""
+        if len(self.people) >= self.tuning.capacity and self._gone:
+            self.forget(next(iter(self._gone)))
+        if len(self.people) == len(self._views):
+            self._views, self._lengths, self._weights = (np.r_[each, 0 * each] for each in self._tables())
         person, self._next_id = self._next_id, self._next_id + 1
-        self._descriptors[person], self._companions[person] = [], set()
+        self.rows[person], self._companions[person] = len(self.people), set()
+        self.people.append(person)
+        self.add(person, descriptor)
         return person
 
-    def add(self, person: int, descriptor: Descriptor) -> None:
-        if self.similarity(person, descriptor) < self.tuning.novel:
-            kept = self._descriptors[person]
-            kept.append(descriptor)
-            if len(kept) > self.tuning.capacity:  # the first ones stay, so that it cannot drift to someone else
-                del kept[self.tuning.capacity // 4]
+    def add(self, person: int, descriptor: Array) -> None:
+        """Average it into a view that it is like, by how well each was seen. Else it replaces the slightest view."""
+        views, lengths, weights = (each[self.rows[person]] for each in self._tables())
+        length = float(np.linalg.norm(descriptor)) + TINY
+        cosines = views @ descriptor / (lengths * length + TINY)
+        if cosines[slot := cosines.argmax()] < self.tuning.same_view:
+            weights[slot := weights.argmin()] = 0
+        weights[slot] = min(weights[slot] + length, self.tuning.heaviest_view)
+        views[slot] += length / weights[slot] * (descriptor - views[slot])
+        lengths[slot] = np.linalg.norm(views[slot])
+
+    def match(self, descriptor: Array, person: int | None = None) -> Match:
+        """Against one person, or everyone."""
+        rows = slice(len(self.people)) if person is None else slice(self.rows[person], self.rows[person] + 1)
+        views, lengths, weights = (each[rows] for each in self._tables())
+        products = (views.reshape(-1, SIZE) @ descriptor).reshape(lengths.shape)
+        best, length, filled = lengths.max(1), np.linalg.norm(descriptor), weights > 0
+        nearest = products.max(1, initial=-np.inf, where=filled)
+        return Match(nearest / (best * length + TINY), np.minimum(best, length), filled.sum(1))
+
+    def best_view(self, person: int) -> Array:
+        return self._views[self.rows[person], self._lengths[self.rows[person]].argmax()]
+
+    def seen_together(self, person: int, others: Iterable[int]) -> None:
+        """Those on one frame are different people."""
+        for other in others:
+            self._companions[person].add(other)
+            self._companions[other].add(person)
+
+    def companions(self, person: int) -> set[int]:
+        return self._companions[person]
+
+    def join(self, person: int, duplicate: int) -> None:
+        """`duplicate` has turned out to be `person`."""
+        row = self.rows[duplicate]
+        for view in self._views[row, self._weights[row] > 0]:
+            self.add(person, view)
+        self.seen_together(person, self._companions[duplicate])
+        self.forget(duplicate)
+
+    def release(self, person: int, time: float) -> None:
+        """No track holds them any more, so they may be forgotten. They were last seen at `time`."""
+        self._gone[person] = time
+
+    def recall(self, person: int) -> None:
+        self._gone.pop(person, None)
+
+    def forget_before(self, time: float) -> None:
+        while self._gone and next(iter(self._gone.values())) < time:
+            self.forget(next(iter(self._gone)))
 
     def forget(self, person: int) -> None:
-        del self._descriptors[person], self._companions[person]
-        for others in self._companions.values():
-            others.discard(person)
+        """The last row takes theirs."""
+        last, row = self.people[-1], self.rows[person]
+        for table in self._tables():
+            table[row] = table[self.rows[last]]
+            table[self.rows[last]] = 0
+        self.people[row], self.rows[last] = last, row
+        del self.people[-1], self.rows[person]
+        self.recall(person)
+        for other in self._companions.pop(person):
+            self._companions[other].remove(person)
 
-    def seen_together(self, people: Set[int]) -> None:
-        """Those on one frame are different people."""
-        for person in people:
-            self._companions[person] |= people
-
-    def were_together(self, person: int, other: int) -> bool:
-        return other in self._companions[person]
-
-    def similarity(self, person: int, descriptor: Descriptor) -> float:
-        return max((float(each.vector @ descriptor.vector) for each in self._descriptors[person]), default=0.0)
-
-    def margin(self, candidate: Candidate, descriptor: Descriptor) -> float:
-        """By how much a head is more like a person than it has to be."""
-        tuning = self.tuning
-        emerging = candidate.occluded and candidate.displacement < tuning.emerging  # it may now be lit differently
-        comparable = descriptor.clear and not emerging and any(each.clear for each in self._descriptors[candidate.id])
-        needed = tuning.nearby + (tuning.anywhere - tuning.nearby) * candidate.displacement
-        return self.similarity(candidate.id, descriptor) - (needed + tuning.clearly * comparable)
-
-    def identify(self, candidates: Sequence[Candidate], descriptor: Descriptor) -> int | None:
-        """The candidate that a head clearly is. In doubt between two people, none."""
-        margins = {each: self.margin(each, descriptor) for each in candidates}
-        if (best := max(margins.values(), default=-1)) < 0:
-            return None
-        rivals = [each for each, margin in margins.items() if margin > best - self.tuning.lead]
-        # Those who look alike, were in one place and were never seen together are one person who has had two ids.
-        for a, b in combinations(rivals, 2):
-            if self.were_together(a.id, b.id) or max(a.displacement, b.displacement) >= 1:
-                return None
-        return max((each for each in rivals if margins[each] >= 0), key=lambda each: each.seen_time).id
+    def _tables(self) -> Sequence[Array]:
+        return self._views, self._lengths, self._weights

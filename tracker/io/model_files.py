@@ -13,13 +13,14 @@ from tracker.btsm.model import ShapeModel
 from tracker.detection.model import HeadModel
 from tracker.errors import ModelError
 from tracker.geometry import Array
+from tracker.identity.model import IdentityModel
 from tracker.io.model_migrations import FORMAT, migrated
 from tracker.io.model_schema import SCHEMAS
 from tracker.io.schema import OtherConstantError
 from tracker.io.staging import staged
 
 LARGEST_BYTES = 200_000_000
-Model = TypeVar("Model", ShapeModel, HeadModel)
+Model = TypeVar("Model", ShapeModel, HeadModel, IdentityModel)
 
 
 def bundled(kind: type) -> Path:
@@ -29,7 +30,7 @@ def bundled(kind: type) -> Path:
     return folder / f"{SCHEMAS[kind].name}.npz"
 
 
-def save_model(path: Path, model: ShapeModel | HeadModel, provenance: Mapping[str, Any]) -> None:
+def save_model(path: Path, model: ShapeModel | HeadModel | IdentityModel, provenance: Mapping[str, Any]) -> None:
     """A model that could not be loaded again is refused."""
     schema = SCHEMAS[type(model)]
     arrays: dict[str, Any] = dict(schema.write(model, ""))

@@ -17,6 +17,8 @@ from tracker.constellation.scan import CELL
 from tracker.detection import verifier
 from tracker.detection.model import HeadModel
 from tracker.geometry import USUAL_ASPECT
+from tracker.identity import descriptor
+from tracker.identity.model import FEATURES, NEAREST, IdentityModel
 from tracker.io.schema import Maybe, Named, Numbered, OneOf, Record, Values
 from tracker.markup import EYE_POINTS, Markup
 
@@ -165,4 +167,22 @@ HEAD_MODEL = Record(
     "heads", HeadModel, detector=OneOf("detector", PART_DETECTOR, TEMPLATE_DETECTOR), verifier=Maybe(VERIFIER)
 )
 
-SCHEMAS = {each.kind: each for each in (SHAPE_MODEL, HEAD_MODEL)}
+IDENTITY_MODEL = Record(
+    "identity",
+    IdentityModel,
+    {
+        "crop": descriptor.CROP,
+        "head_height": descriptor.HEAD_HEIGHT,
+        "forehead_cut": descriptor.FOREHEAD_CUT,
+        "black": descriptor.BLACK,
+        "hues": descriptor.HUES,
+        "nearest": NEAREST,
+    },
+    net=_network("net"),
+    whitening=Values("whitening", np.float32, descriptor.SIZE, descriptor.SIZE),
+    usual_length=Values("usual_length", float, positive=True),
+    followed=Values("followed", float, FEATURES),
+    returning=Values("returning", float, FEATURES),
+)
+
+SCHEMAS = {each.kind: each for each in (SHAPE_MODEL, HEAD_MODEL, IDENTITY_MODEL)}

@@ -56,7 +56,7 @@ def _was_misread(source: Source) -> bool:
 
 def doubt(receipt: Path, source: Source, recipe: Recipe) -> str | None:
     """Why results whose samples and settings match may still not be this run's."""
-    inputs = [source, *(Source(model) for model in (recipe.shape_model, recipe.head_model) if model)]
+    inputs = [source, *(Source(model) for model in recipe.models.values() if model)]
     if not all(_is_unchanged(each, receipt.stat().st_mtime_ns) for each in inputs):
         return "results from facetrack 0.1 of an input that may have changed since"
     return "results from facetrack 0.1, which misread inputs like this one" if _was_misread(source) else None

@@ -44,7 +44,7 @@ def _surviving(clip: Clip, damage: list[str]) -> Iterator[Frame]:
 
 def _track(job: Job, clip: Clip, receipt: Receipt, progress: Progress) -> Outcome:
     tracker, summary, damage = job.recipe.tracker(), Summary(photos=clip.separate), list[str]()
-    setup = Setup(tracker.shape_model, clip, several_photos=clip.separate and job.source.several)
+    setup = Setup(tracker.shape_model, clip, clip.separate and job.source.several, job.recipe.smooth)
     with ExitStack() as stack:
         # One photo can take 600 MB.
         frames = stack.enter_context(prefetched(_surviving(clip, damage), depth=1 if clip.separate else 4))

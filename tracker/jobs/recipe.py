@@ -22,15 +22,19 @@ class Recipe:
     settings: Settings
     shape_model: Path | None = None
     head_model: Path | None = None
+    identity_model: Path | None = None
     smooth: bool = False
     fps: float | None = None
 
+    @property
+    def models(self) -> dict[str, Any]:
+        return {"shape_model": self.shape_model, "head_model": self.head_model, "identity_model": self.identity_model}
+
     def tracker(self) -> Tracker:
-        return Tracker(shape_model=self.shape_model, head_model=self.head_model, **asdict(self.settings))
+        return Tracker(**self.models, **asdict(self.settings))
 
     def describe(self, source: Source, fingerprint: Callable[[Source], str]) -> dict[str, Any]:
-        models = {"shape_model": self.shape_model, "head_model": self.head_model}
-        marks = {name: path and fingerprint(Source(path)) for name, path in models.items()}
+        marks = {name: path and fingerprint(Source(path)) for name, path in self.models.items()}
         return _as_stored(asdict(self) | marks | {"source": fingerprint(source)})
 
     @classmethod

@@ -17,6 +17,7 @@ class Summary:
     frames: int = 0
     fitted: int = 0  # frames with landmarks
     people: int = 0  # ids, or all the faces in the photos
+    joined: int = 0  # ids that turned out to be someone else's
     dropped: int = 0
     seconds: float = 0.0
     histograms: dict[str, Counter[int]] = field(default_factory=dict)
@@ -31,8 +32,12 @@ class Summary:
         self.frames += 1
         self.fitted += any(face.landmarks is not None for face in result.faces)
         self.dropped += entry.dropped
-        if result.faces:
-            self.people = self.people + row.faces if self.photos else max(self.people, result.faces[-1].id + 1)
+        for later, _ in result.joined:
+            self.people, self.joined = max(self.people, later + 1 - self.joined) - 1, self.joined + 1
+        if self.photos:
+            self.people += row.faces
+        elif result.faces:
+            self.people = max(self.people, result.faces[-1].id + 1 - self.joined)
         for stage in STAGES:
             self.time(stage, getattr(row, stage))
 

@@ -64,11 +64,11 @@ def on_processes(jobs: Sequence[Job], count: int) -> Iterator[Outcome]:
 
 def _absolute(job: Job) -> Job:
     """Workers elsewhere share the file system, but not the current folder."""
-    shapes, heads = (path and path.absolute() for path in (job.recipe.shape_model, job.recipe.head_model))
+    models = {name: path and path.absolute() for name, path in job.recipe.models.items()}
     return job._replace(
         source=job.source._replace(path=job.source.path.absolute()),
         outputs=job.outputs._replace(folder=job.outputs.folder.absolute()),
-        recipe=replace(job.recipe, shape_model=shapes, head_model=heads),
+        recipe=replace(job.recipe, **models),
     )
 
 

@@ -60,13 +60,22 @@ def _revised(now: Moment, future: list[Moment]) -> Moment:
     return now._replace(points=points)
 
 
+def _rejoined(faces: Iterable[Face], joins: Iterable[tuple[int, int]]) -> tuple[Face, ...]:
+    """Where a person's old track was still coasting beside their new one, the likelier face stays."""
+    for later, earlier in joins:
+        faces = [face._replace(id=earlier) if face.id == later else face for face in faces]
+    by_id = {face.id: face for face in sorted(faces, key=lambda face: (face.id, face.confidence))}
+    return tuple(by_id.values())
+
+
 def smoothed(pairs: Iterable[tuple[Item, Result]], loop: FrameLoop) -> Iterator[tuple[Item, Result]]:
     """`pairs` must come lazily from `loop`, whose fits are read after each."""
-    tuning = loop.tuning.fit.smoothing
+    tuning, joins = loop.tuning.fit.smoothing, list[tuple[int, int]]()  # those of the frames read ahead
 
     def moments() -> Iterator[Moment]:
         for payload, result in pairs:
             fits = {track.id: track.latest.fit for track in loop.roster.present if track.latest.fit}
+            joins.extend(result.joined)
             yield Moment(payload, result, loop.builder, fits, {})
 
     def refitted(face: Face, past: list[Moment], now: Moment, future: list[Moment]) -> Face:
@@ -78,4 +87,5 @@ def smoothed(pairs: Iterable[tuple[Item, Result]], loop: FrameLoop) -> Iterator[
     revised = (_revised(now, future) for _, now, future in _windows(moments(), 0, tuning.ahead))
     for past, now, future in _windows(revised, tuning.neighbours, tuning.neighbours):
         faces = (refitted(face, past, now, future) if face.id in now.fits else face for face in now.result.faces)
-        yield now.payload, now.result._replace(faces=tuple(faces))
+        yield now.payload, now.result._replace(faces=_rejoined(faces, joins))
+        del joins[: len(now.result.joined)]

@@ -3,22 +3,24 @@
 import numpy as np
 
 from tracker.btsm.model import ShapeModel
-from tracker.compute.patches import correlation
 from tracker.compute.resample import as_pixels, size_of
 from tracker.detection.model import Detection, HeadModel, is_among
 from tracker.detection.search import HeadSearch
-from tracker.detection.thumbnails import THUMBNAIL, thumbnail
 from tracker.fitting.choice import choose_fitter
 from tracker.fitting.fitter import Fit
 from tracker.geometry import Array, Head, Similarity, as_xy
-from tracker.identity.descriptors import Descriptor, describe
+from tracker.identity.model import IdentityModel
+from tracker.identity.tuning import Prior
+from tracker.identity.watch import Watch
 from tracker.stopwatch import Stopwatch
 from tracker.tracking.faces import FaceBuilder, head_log_odds
 from tracker.tracking.follower import Follower
+from tracker.tracking.recognition import Recogniser, Sighting
 from tracker.tracking.results import Result, Timings, frozen
 from tracker.tracking.roster import Roster
+from tracker.tracking.scene import Scene
 from tracker.tracking.settings import Settings
-from tracker.tracking.track import COASTING, FITTED, UNPLACED, Outcome, Track
+from tracker.tracking.track import COASTING, UNPLACED, Outcome, Track
 from tracker.tracking.tuning import Tuning
 
 Reported = tuple[int, Head, float, Fit | None]  # the arguments of `FaceBuilder.face`
@@ -27,10 +29,14 @@ Reported = tuple[int, Head, float, Fit | None]  # the arguments of `FaceBuilder.
 class FrameLoop:
     """Holds all that changes from frame to frame. It takes frames in the form that `as_pixels` gives."""
 
-    def __init__(self, heads: HeadModel, shapes: ShapeModel, settings: Settings, tuning: Tuning) -> None:
+    def __init__(
+        self, heads: HeadModel, shapes: ShapeModel, identities: IdentityModel, settings: Settings, tuning: Tuning
+    ) -> None:
         self.heads, self.shapes, self.tuning, self.roster = heads, shapes, tuning, Roster(tuning)
-        self._thumbnails = (np.zeros((*THUMBNAIL, 1), np.float32),) * 2  # of the last frame and this one
+        self.identities, self.recogniser = identities, Recogniser(identities, self.roster, tuning)
+        self.scene = Scene(tuning.track)
         self._size, self._rescan = (0, 0), False
+        self._joined: tuple[tuple[int, int], ...] = ()  # on this frame
         self._adopt(settings)
 
     def _adopt(self, settings: Settings) -> None:
@@ -65,14 +71,15 @@ class FrameLoop:
     def warm_up(self) -> None:
         """Run every kernel once, on a blank picture."""
         pixels, head = as_pixels(np.zeros((96, 96), np.uint8)), Head(32 + 32j, 40, 30)
-        rehearsal = FrameLoop(self.heads, self.shapes, self.settings, self.tuning)
+        rehearsal = FrameLoop(self.heads, self.shapes, self.identities, self.settings, self.tuning)
         for time in range(2):
             rehearsal.update(pixels, time)
         self.heads.warm_up()
         self.heads.recheck(pixels, head)
         fitter = rehearsal.fitter
         fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
-        rehearsal._describe(pixels, Outcome(FITTED, head, fit))
+        self.identities.describe(pixels, head)
+        Watch(0, self.tuning.identity).begin(pixels, head)
         rehearsal.builder.face(0, fitter.head(fit), 0, fit)
 
     def photo(self, pixels: Array) -> Result:
@@ -91,18 +98,21 @@ class FrameLoop:
 
     def update(self, pixels: Array, time: float) -> Result:
         clock = self.fitter.clock = Stopwatch()
-        cut, roster = self._is_cut(pixels), self.roster
-        if roster.absent:
-            roster.expire(time)
+        (changed, cut), roster, self._joined = self._scene_change(pixels), self.roster, ()
+        if roster.absent or self.settings.remember is not None:
+            roster.expire(time, self.settings.remember)
+        due = []
         for track in list(roster.present):
             clock.detected()
-            if not self._follow(pixels, track, time, cut):
-                roster.lose(track)
+            if prior := self._follow(pixels, track, time, cut):
+                due.append((track, prior))
         if len(roster.present) > 1:
             self._separate(pixels)
         if cut:
             roster.cut()
-        self._discover(pixels, time, thorough=cut or self._rescan)
+        doubted = [self._look(pixels, track, prior, time) for track, prior in due if track in roster.present]
+        if sightings := [*filter(None, doubted), *self._discover(pixels, thorough=changed or self._rescan)]:
+            self._identify(pixels, sightings, time)
         occluded = roster.review(time)
         found = [(track.id, track.latest.head, track.latest.log_odds, track.latest.fit) for track in roster.present]
         if occluded:
@@ -110,49 +120,64 @@ class FrameLoop:
             found = sorted(found[: self.settings.max_faces], key=lambda each: each[0])
         return self._result(pixels, found, clock, time)
 
-    def _is_cut(self, pixels: Array) -> bool:
-        """The first frame and a change of size count as cuts."""
-        self._thumbnails = self._thumbnails[1], thumbnail(pixels)
-        if size_of(pixels) != self._size:
-            self._resize(size_of(pixels))
-            for track in list(self.roster.present):
-                self.roster.lose(track)
-            return True
-        return correlation(*self._thumbnails) < self.tuning.track.cut
+    def _scene_change(self, pixels: Array) -> tuple[bool, bool]:
+        """As `Scene.advance`. The first frame and a change of size count as cuts."""
+        change = self.scene.advance(pixels)
+        if size_of(pixels) == self._size:
+            return change
+        self._resize(size_of(pixels))
+        for track in list(self.roster.present):
+            self.roster.lose(track)
+        return True, True
 
-    def _describe(self, pixels: Array, outcome: Outcome) -> Descriptor:
-        clear = outcome.fit is not None and self.fitter.is_clear(outcome.fit)
-        return describe(pixels, outcome.head, self.heads.verifier, clear)
-
-    def _follow(self, pixels: Array, track: Track, time: float, cut: bool) -> bool:
-        """Move a track on. Returns whether it still has its own head."""
-        tuning, roster = self.tuning.track, self.roster
-        if not (outcome := self.follower.follow(pixels, track, time)):
-            return False
-        track.advance(outcome, time, tuning)
+    def _follow(self, pixels: Array, track: Track, time: float, cut: bool) -> Prior | None:
+        """Move a track on, or lose it. If its descriptor is due, returns the prior that it is still its person."""
+        tuning, priors, roster, coasted = self.tuning.track, self.tuning.identity, self.roster, track.state is COASTING
+        if outcome := self.follower.follow(pixels, track, time):
+            track.advance(outcome, time, tuning)
         shortest, tallest = tuning.least_height * self.search.min_face, tuning.most_height * max(self._size)
-        if not (self.search.in_frame(outcome.head) and shortest < outcome.head.height < tallest):
-            return False
-        maybe_another = cut or outcome.abrupt or outcome.state is COASTING
-        if maybe_another or (not outcome.unchecked and time - track.described_time > tuning.describe_seconds):
-            descriptor = self._describe(pixels, outcome)
-            if maybe_another and not roster.is_same_person(track, descriptor, cut):
-                return False
-            if outcome.state is not COASTING and roster.is_alone(track):
-                roster.gallery.add(track.id, descriptor)
-            track.note_described(time)
-        return True
+        in_view = outcome and self.search.in_frame(outcome.head) and shortest < outcome.head.height < tallest
+        if not outcome or not in_view or (cut and outcome.state is COASTING):
+            roster.lose(track)
+        elif outcome.state is not COASTING:
+            suddenness = track.watch.suddenness(pixels, outcome.head)
+            if cut:
+                return priors.over_a_cut
+            if suddenness or outcome.abrupt or coasted:
+                return priors.abruptly.towards(priors.over_a_splice, suddenness)
+            if time >= track.watch.due:
+                return priors.smoothly
+        return None
+
+    def _describe(self, pixels: Array, outcome: Outcome, track: Track | None = None) -> Array:
+        visibility = self.recogniser.visibility(outcome, track, self.fitter.self_checking)
+        return self.identities.describe(pixels, outcome.head) * np.float32(visibility)
+
+    def _look(self, pixels: Array, track: Track, prior: Prior, time: float) -> Sighting | None:
+        """Take a followed head's descriptor, and learn from it. Returns it if it leaves a doubt who this is."""
+        roster, descriptor = self.roster, self._describe(pixels, track.latest, track)
+        sure = self.recogniser.is_sure(descriptor, track.id, prior)
+        track.watch.described(time, sure)
+        if not sure:
+            return Sighting(track.latest, descriptor, track, prior)
+        roster.note_companions(track)
+        if roster.is_alone(track.latest.head, track):
+            roster.gallery.add(track.id, descriptor)
+            if (person := self.recogniser.double(track, descriptor)) is not None:
+                self._joined += (roster.join(track, person),)
+        return None
 
     def _separate(self, pixels: Array) -> None:
         """Where two tracks have met on one head, it goes to the one that it looks like."""
 
         def claim(track: Track) -> tuple[float, float]:
-            return track.seen_time, self.roster.gallery.similarity(track.id, self._describe(pixels, track.latest))
+            descriptor = self.identities.describe(pixels, track.latest.head)
+            return track.seen_time, self.roster.gallery.match(descriptor, track.id).score[0]
 
         for pair in self.roster.merged():
             self.roster.lose(min(pair, key=claim))
 
-    def _discover(self, pixels: Array, time: float, thorough: bool) -> None:
+    def _discover(self, pixels: Array, thorough: bool) -> list[Sighting]:
         roster, tuning, larger = self.roster, self.tuning.track, self.tuning.search.larger
         least, most = self.settings.log_odds, self.settings.max_faces
         known = [track.latest.head for track in roster.present]
@@ -161,31 +186,48 @@ class FrameLoop:
         elif most and len(known) >= most:
             found = self.search.next_part(pixels, least, known, larger * min(head.height for head in known))
         else:
-            self.search.notice(*self._thumbnails, known)
+            self.search.notice(self.scene.before, self.scene.now, known)
             lately = roster.absent[max(len(roster.absent) - tuning.watched, 0) :]
             watched = [track.motion.head for track in lately if track.state is not UNPLACED]
             found = [self.heads.search_near(pixels, h, tuning.watch_reach) for h in watched if not is_among(h, known)]
             found = [each for each in found if each.log_odds > least] + self.search.next_part(pixels, least, known)
+        sightings: list[Sighting] = []
         for seen in sorted(found, key=lambda each: -(each.head.height if most else each.log_odds)):
-            heights = [track.latest.head.height for track in roster.present]
-            if not most or len(heights) < most or seen.head.height > larger * min(heights):
-                self._admit(pixels, seen, time)
-                roster.keep_largest(most or len(roster.present))
+            wanted = self._has_room(seen.head) and not is_among(seen.head, known)
+            if wanted and (outcome := self.follower.start(pixels, seen)):
+                known.append(outcome.head)
+                sightings.append(Sighting(outcome, self._describe(pixels, outcome)))
+        return sightings
 
-    def _admit(self, pixels: Array, seen: Detection, time: float) -> None:
-        roster, tuning = self.roster, self.tuning.track
-        if is_among(seen.head, [track.latest.head for track in roster.present]):
-            return
-        if not (outcome := self.follower.start(pixels, seen)):
-            return
-        descriptor, fit = self._describe(pixels, outcome), outcome.fit
-        expected = roster.identify(outcome.head, descriptor, time) is not None
+    def _has_room(self, head: Head) -> bool:
+        """Whether `max_faces` lets a new head in, perhaps in place of a smaller one."""
+        most, heights = self.settings.max_faces, [track.latest.head.height for track in self.roster.present]
+        return not most or len(heights) < most or head.height > self.tuning.search.larger * min(heights)
+
+    def _identify(self, pixels: Array, sightings: list[Sighting], time: float) -> None:
+        """Give this frame's new and doubted heads their ids. A track that has come to someone else is lost."""
+        roster, arrivals = self.roster, []
+        for (outcome, descriptor, track, _), person in zip(sightings, self.recogniser.identify(sightings, time)):
+            if not track:
+                arrivals.append((outcome, descriptor, person))
+            elif track.id != person:
+                roster.lose(track)
+                # A warm fit carries the last person's face.
+                if afresh := self.follower.start(pixels, Detection(outcome.head, outcome.log_odds)):
+                    arrivals.append((afresh, descriptor, person))
+        for outcome, descriptor, person in arrivals:
+            if self._has_room(outcome.head) and self._is_credible(outcome, roster.track_of(person) is not None):
+                roster.admit(outcome, descriptor, person, time).watch.begin(pixels, outcome.head)
+                roster.keep_largest(self.settings.max_faces or len(roster.present))
+
+    def _is_credible(self, outcome: Outcome, expected: bool) -> bool:
+        """Less is asked of a head that is taken for someone who was just here."""
+        tuning, fit = self.tuning.track, outcome.fit
         fits_poorly = fit and self.fitter.self_checking and fit.log_odds < tuning.plain_fit
-        if not expected and fits_poorly and roster.is_on_a_chest(outcome.head):
-            return
+        if not expected and fits_poorly and self.roster.is_on_a_chest(outcome.head):
+            return False
         margin = -tuning.unfitted if expected else tuning.video_margin
-        if head_log_odds(seen.log_odds, fit, tuning) > self.settings.log_odds + margin:
-            roster.admit(outcome, descriptor, time)
+        return head_log_odds(outcome.log_odds, fit, tuning) > self.settings.log_odds + margin
 
     def _result(self, pixels: Array, found: list[Reported], clock: Stopwatch, time: float) -> Result:
         parts: tuple[Array, ...] = ()
@@ -194,4 +236,5 @@ class FrameLoop:
             best = filter(None, (self.heads.constellation_near(pixels, head, reach) for _, head, *_ in found))
             parts = tuple(frozen(as_xy(each.parts)) for each in best)
         clock.detected()
-        return Result(tuple([self.builder.face(*each) for each in found]), Timings(*clock.totals()), time, parts)
+        faces = tuple([self.builder.face(*each) for each in found])
+        return Result(faces, Timings(*clock.totals()), time, parts, self._joined)

@@ -35,11 +35,11 @@ class Motion(NamedTuple):
         return Motion(head, time, step, complex(math.log(head.height / last.height), turn) / seconds)
 
     def displacement(self, head: Head, time: float, cover: Head | None, tuning: TrackTuning) -> float:
-        """From 0, for a head just where this one should be, to 1 for one that may as well be anywhere."""
+        """0 for a head just where this one should be, and 1 for one at the edge of its reach. It grows as a square."""
         last, absence = self.head, time - self.time
         drifted = last.centre + self.velocity * min(absence, tuning.drift_seconds)
         distance = min(abs(head.centre - last.centre), abs(head.centre - drifted))
         if cover:  # it may come out on any side
             distance = min(distance, max(abs(head.centre - cover.centre) - cover.height / 2, 0))
         reach, spread = (first + rate * absence for first, rate in (tuning.expected_distance, tuning.expected_growth))
-        return min(1.0, (distance / last.height / reach) ** 2 + (math.log(head.height / last.height) / spread) ** 2)
+        return (distance / last.height / reach) ** 2 + (math.log(head.height / last.height) / spread) ** 2

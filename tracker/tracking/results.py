@@ -65,3 +65,4 @@ class Result(NamedTuple):
     timings: Timings
     timestamp: float  # seconds
     parts: tuple[Array, ...] = ()  # with `show_parts`: (F, 2) for each constellation, NaN where a part is missing
+    joined: tuple[tuple[int, int], ...] = ()  # ids that end here, each with the earlier id of the same person

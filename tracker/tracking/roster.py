@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from tracker.geometry import Head, overlap
-from tracker.identity.descriptors import Descriptor
-from tracker.identity.gallery import Candidate, Gallery
+from tracker.geometry import Array, Head, overlap
+from tracker.identity.gallery import Gallery
+from tracker.identity.watch import Watch
 from tracker.tracking.track import COASTING, UNPLACED, Outcome, Track
 from tracker.tracking.tuning import Tuning
 
@@ -14,44 +14,57 @@ class Roster:
     def __init__(self, tuning: Tuning) -> None:
         self.tuning, self.gallery = tuning.track, Gallery(tuning.identity)
         self.present: list[Track] = []  # by id
-        self.absent: list[Track] = []  # in the order of their loss
+        self.absent: list[Track] = []  # for a few seconds, in the order of their loss; then only the gallery knows them
+        self.returns = 0  # of people who were not expected in any place
 
-    def _candidate(self, track: Track, head: Head, time: float) -> Candidate:
-        far = 1.0 if track.state is UNPLACED else track.motion.displacement(head, time, track.cover, self.tuning)
-        return Candidate(track.id, far, track.cover is not None, track.seen_time)
-
-    def identify(self, head: Head, descriptor: Descriptor, time: float) -> Track | None:
-        """The track that a newly found head clearly is: an absent one, or one that is coasting nearby."""
-        coasting = (self._candidate(track, head, time) for track in self.present if track.state is COASTING)
-        candidates = [self._candidate(track, head, time) for track in self.absent]
-        person = self.gallery.identify(candidates + [each for each in coasting if each.displacement < 1], descriptor)
+    def track_of(self, person: int | None) -> Track | None:
         return next((track for track in self.absent + self.present if track.id == person), None)
 
-    def is_same_person(self, track: Track, descriptor: Descriptor, cut: bool) -> bool:
-        """Whether the head that a track has been followed to is still its own."""
-        return self.gallery.margin(Candidate(track.id, float(cut), False, track.seen_time), descriptor) > 0
-
-    def admit(self, outcome: Outcome, descriptor: Descriptor, time: float) -> Track:
-        """Give a newly found head its old track, or a new one."""
-        if track := self.identify(outcome.head, descriptor, time):
+    def admit(self, outcome: Outcome, descriptor: Array, person: int | None, time: float) -> Track:
+        """Start following a newly found head: a known person's, or with None a newcomer's."""
+        watch, track = Watch(time, self.gallery.tuning), self.track_of(person)
+        self.returns += person is not None and (not track or track.state is UNPLACED)
+        if track:
             (self.absent if track in self.absent else self.present).remove(track)
-            track.restart(outcome, time)
+            track.restart(outcome, watch, time)
         else:
-            track = Track(self.gallery.enrol(), outcome, time)
-        self.gallery.add(track.id, descriptor)
+            track = Track(self.gallery.enrol(descriptor) if person is None else person, outcome, watch, time)
+        self._seat(track)
+        return track
+
+    def _seat(self, track: Track) -> None:
+        self.gallery.recall(track.id)
+        self.note_companions(track)
         self.present.append(track)
         self.present.sort(key=lambda each: each.id)
-        return track
+
+    def note_companions(self, track: Track) -> None:
+        others = (other.id for other in self.present if other is not track and other.state is not COASTING)
+        self.gallery.seen_together(track.id, others)
+
+    def join(self, track: Track, person: int) -> tuple[int, int]:
+        """A track has turned out to be an absent person. Returns the later id, and the earlier one that replaces it."""
+        earlier, later = sorted((track.id, person))
+        self.absent = [each for each in self.absent if each.id != person]
+        self.present.remove(track)
+        self.gallery.join(earlier, later)
+        track.rename(earlier)
+        self._seat(track)
+        return later, earlier
 
     def lose(self, track: Track) -> None:
         self.present.remove(track)
         track.lose()
         self.absent.append(track)
 
-    def expire(self, time: float) -> None:
-        for track in [each for each in self.absent if time - each.motion.time > self.tuning.memory_seconds]:
+    def expire(self, time: float, remember: float | None) -> None:
+        """End the tracks that have been absent too long, and forget people after `remember` seconds."""
+        patience = self.tuning.absent_seconds if remember is None else min(self.tuning.absent_seconds, remember)
+        for track in [each for each in self.absent if time - each.seen_time > patience]:
             self.absent.remove(track)
-            self.gallery.forget(track.id)
+            self.gallery.release(track.id, track.seen_time)
+        if remember is not None:
+            self.gallery.forget_before(time - remember)
 
     def cut(self) -> None:
         for track in self.absent:
@@ -70,8 +83,8 @@ class Roster:
             if first in self.present and second in self.present:
                 yield first, second
 
-    def is_alone(self, track: Track) -> bool:
-        head = track.motion.head
+    def is_alone(self, head: Head, track: Track | None) -> bool:
+        """Whether no track but its own overlaps a head."""
         return all(other is track or overlap(other.motion.head, head) < self.tuning.alone for other in self.present)
 
     def is_on_a_chest(self, head: Head) -> bool:
@@ -84,17 +97,16 @@ class Roster:
     def _cover(self, track: Track, place: Head) -> Head | None:
         """The head at `place` of someone whom this track has been seen with."""
         for other in self.present:
-            is_companion = other.state is not COASTING and self.gallery.were_together(track.id, other.id)
+            is_companion = other.state is not COASTING and other.id in self.gallery.companions(track.id)
             if is_companion and overlap(place, other.motion.head) > self.tuning.crowded:
                 return other.motion.head
         return None
 
     def review(self, time: float) -> list[tuple[Track, Head]]:
-        """End a frame: note who is with whom and who is clear. Returns the occluded tracks, each with its place."""
+        """End a frame: note who is clear of the others. Returns the occluded tracks, each with its place."""
         crowded: set[Track] = set()
         occluded, patience = [], self.tuning.occluded_seconds
         if len(self.present) > 1:
-            self.gallery.seen_together({track.id for track in self.present if track.state is not COASTING})
             crowded.update(*self._overlapping(self.tuning.crowded))
         for track in self.present:
             if track not in crowded or not track.clear or time - track.clear.time > patience:

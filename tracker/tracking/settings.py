@@ -21,6 +21,7 @@ class Settings:
     warm_start: bool = True
     show_parts: bool = False
     camera: Camera | None = None
+    remember: float | None = None  # seconds after which an absent person is forgotten; None is never
 
     def __post_init__(self) -> None:
         faces, camera = self.max_faces, self.camera
@@ -29,6 +30,7 @@ class Settings:
             "min_face": (self.min_face is None or self.min_face >= SMALLEST_FACE, f"{SMALLEST_FACE} pixels or more"),
             "threshold": (0 < self.threshold < 1, "between 0 and 1"),
             "steadiness": (0 <= self.steadiness <= 10, "from 0 to 10"),
+            "remember": (self.remember is None or self.remember >= 0, "0 seconds or more"),
             "observer": (self.observer in (None, "learned", "profile"), "'learned' or 'profile'"),
             "update": (self.update in ("btsm", "asm"), "'btsm' or 'asm'"),
             "camera": (

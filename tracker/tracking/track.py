@@ -1,11 +1,11 @@
 """The life of a track, which docs/architecture.md draws. Nothing outside this file changes one."""
 
-import math
 from enum import Enum
 from typing import NamedTuple
 
 from tracker.fitting.fitter import Fit
 from tracker.geometry import Array, Head
+from tracker.identity.watch import Watch
 from tracker.tracking.motion import Motion
 from tracker.tracking.tuning import TrackTuning
 
@@ -45,22 +45,22 @@ class Outcome(NamedTuple):
 
 
 class Track:
-    __slots__ = ("clear", "cover", "described_time", "id", "latest", "motion", "seen_time", "state")
+    __slots__ = ("clear", "cover", "id", "latest", "motion", "seen_time", "state", "watch")
 
-    def __init__(self, person: int, outcome: Outcome, time: float) -> None:
+    def __init__(self, person: int, outcome: Outcome, watch: Watch, time: float) -> None:
         self.id, self.state = person, outcome.state
-        self.restart(outcome, time)
+        self.restart(outcome, watch, time)
 
     def _enter(self, state: State) -> None:
         assert state is self.state or state in TRANSITIONS[self.state], f"from {self.state.name} to {state.name}"
         self.state = state
 
-    def restart(self, outcome: Outcome, time: float) -> None:
+    def restart(self, outcome: Outcome, watch: Watch, time: float) -> None:
         """The search has found its head. Only the id is kept."""
         self._enter(outcome.state)
         self.latest, self.motion = outcome, Motion(outcome.head, time)
         self.seen_time = time  # when it was last recognised
-        self.described_time = -math.inf  # when its descriptor was last taken
+        self.watch = watch
         self.clear: Motion | None = None  # when no other head last crowded it
         self.cover: Head | None = None  # the head that it went behind
 
@@ -95,5 +95,5 @@ class Track:
     def note_clear(self) -> None:
         self.clear = self.motion
 
-    def note_described(self, time: float) -> None:
-        self.described_time = time
+    def rename(self, person: int) -> None:
+        self.id = person

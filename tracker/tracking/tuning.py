@@ -37,6 +37,7 @@ class TrackTuning:
     least_height: float = 0.5  # of `min_face`
     most_height: float = 2.0  # of the frame's longer side
     cut: float = 0.45  # the correlation between two frames' thumbnails below which the scene has changed
+    blank: float = 0.03  # a thumbnail's standard deviation, of full brightness, below which it shows no scene
 
     # Motion.
     shortest_step: float = 1e-3  # seconds; frames that arrive in a burst say nothing of speed
@@ -49,9 +50,8 @@ class TrackTuning:
     expected_growth: tuple[float, float] = (0.7, 0.3)
 
     # Heads among others. An overlap is the share of the smaller box.
-    memory_seconds: float = 5.0  # for which an absent head can get its id back
+    absent_seconds: float = 5.0  # for which an absent head's last place is kept
     occluded_seconds: float = 0.5  # for which a head behind another is still reported
-    describe_seconds: float = 0.3  # between two descriptors of a head
     alone: float = 0.25  # the overlap up to which its descriptor is its own
     crowded: float = 0.4  # from which it may be occluded, and its track led astray
     merged: float = 0.7  # from which two tracks are on one head

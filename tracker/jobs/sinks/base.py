@@ -35,6 +35,7 @@ class Setup(NamedTuple):
     model: ShapeModel
     clip: Clip | None  # None if the source is live
     several_photos: bool = False
+    smooth: bool = False  # later frames may revise earlier ones
 
 
 class FileSink:

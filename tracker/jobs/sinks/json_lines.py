@@ -18,5 +18,6 @@ class JsonLines:
             "latency_ms": entry.latency_ms,
             "dropped": entry.dropped,
             "faces": [face._asdict() for face in entry.result.faces],
+            "joined": entry.result.joined,
         }
         self.emit(json.dumps(line, default=lambda array: array.round(2).tolist()))

@@ -1,0 +1,1 @@
+"""Training of the face descriptor, and its calibration."""

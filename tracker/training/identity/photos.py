@@ -1,0 +1,37 @@
+"""Photos of one head each, placed by the tracker's own detector and kept small."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+
+from tracker.compute.resample import as_pixels
+from tracker.geometry import Array, Head, Similarity
+from tracker.identity.descriptor import CROP
+from tracker.io.images import read_image
+from tracker.tracking.results import Face
+
+FaceFinder = Callable[[Array], Sequence[Face]]
+KEPT_HEIGHT = 1.5 * CROP  # of a head, in pixels
+
+
+class Portrait(NamedTuple):
+    pixels: Array
+    head: Head
+
+    def shrunk(self, height: float) -> "Portrait":
+        """With its head at most `height` pixels tall."""
+        scale = min(height / self.head.height, 1)
+        small = cv2.resize(self.pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        return Portrait(as_pixels(small), self.head.moved(Similarity(scale, (scale - 1) * (0.5 + 0.5j))))
+
+
+def read_portrait(path: Path, find_faces: FaceFinder) -> Portrait | None:
+    photo = read_image(path)
+    if not (faces := find_faces(photo)):
+        return None
+    face = faces[0]
+    head = Head(*Head.from_box(face.box)[:3], *map(math.radians, (face.roll, face.yaw, face.pitch)))
+    return Portrait(photo, head).shrunk(KEPT_HEIGHT)
