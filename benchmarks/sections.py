@@ -264,6 +264,31 @@ def tracking(system: Any, data: Path) -> Figures:
     return figures | ({"id_switches": sum(switches)} if switches else {})
 
 
+def identity(system: Any, data: Path) -> Figures:
+    """The London Set's test people, who sit in one place before one backdrop, cut together into short videos."""
+    folder, people = data / "heads" / "london", defaultdict[str, dict[tuple[str, int], np.ndarray]](dict)
+    for row in rows(folder / "labels.csv"):
+        if row["split"] == "test":
+            people[row["subject"]][row["expression"], int(row["yaw"])] = cv2.imread(str(folder / row["file"]))
+
+    def ids(shots: list[np.ndarray], fps: float) -> list[int]:
+        """At the end of each shot of five frames."""
+        update = system.video(1)
+        seen = [update(shots[index // 5], index / fps) for index in range(5 * len(shots))]
+        return [faces[0].id if faces else -1 - shot for shot, faces in enumerate(seen[4::5])]
+
+    front, same = ("neutral", 0), defaultdict(list)
+    if ids([next(iter(people.values()))[front]], FPS) == [None]:  # this system gives no ids
+        return {}
+    for one, other in pairwise(people.values()):
+        same["swap.inherited"].append(len(set(ids([one[front], other[front]], FPS))) == 1)
+        for name, view in {"smiling": ("smiling", 0), "turned": ("neutral", 45)}.items():
+            first, _, last = ids([one[front], other[front], one[view]], 0.5)
+            same[f"return.{name}"].append(first == last)
+    queue = ids([each[front] for each in people.values()], 5)
+    return {name: 100 * np.mean(each) for name, each in same.items()} | {"queue.ids": len(set(queue))}
+
+
 def speed(system: Any, data: Path) -> Figures:
     """Process CPU time (all threads) per decoded BGR frame, detection included."""
     one, figures = list(frames(clips(data, "one")[0], 300)), {}
@@ -288,7 +313,7 @@ def speed(system: Any, data: Path) -> Figures:
     return figures
 
 
-SECTIONS = {f.__name__: f for f in (landmarks, detection, stability, footage, tracking, altered, speed)}
+SECTIONS = {f.__name__: f for f in (landmarks, detection, stability, footage, tracking, altered, identity, speed)}
 
 if __name__ == "__main__":
     name, section, folder = sys.argv[1:]
