@@ -79,7 +79,7 @@ def test_after_a_cut_place_counts_for_nothing(gone, descriptor, expected):
     assert gone.enter(0.1, (head(100), descriptor)) == [expected]
 
 
-@pytest.mark.parametrize(("x", "expected"), [(650, 0), (-350, 1)])
+@pytest.mark.parametrize(("x", "expected"), [(1400, 0), (-1100, 1)])
 def test_a_head_is_expected_where_it_was_going(x, expected):
     video = Video()
     video.enter(0, (head(100), looks(0)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from tracker.compute.network import Network, forward
@@ -28,6 +29,11 @@ class Match(NamedTuple):
         return (quality * np.array([z, z * quality, quality, np.log(views), np.ones_like(z)])).T
 
 
+def from_both_sides(net: Network, maps: Array) -> Array:
+    """The mean output for a crop and its mirror image, which depends less on pose and light than either."""
+    return (forward(net, maps) + forward(net, cv2.flip(maps, 1)))[0, 0] / 2
+
+
 def normalised(outputs: Array, whitening: Array, usual_length: float) -> Array:
     """Descriptors from the net's outputs. Whitening would magnify noise, so it changes only their direction."""
     turned = outputs @ whitening
@@ -50,5 +56,5 @@ class IdentityModel:
 
     def describe(self, pixels: Array, head: Head) -> Array:
         """Its direction says who this is, and its length how well the face is seen."""
-        output = forward(self.net, net_input(*crop_head(pixels, head)))[0, 0]
+        output = from_both_sides(self.net, net_input(*crop_head(pixels, head)))
         return normalised(output, self.whitening, self.usual_length)

@@ -44,7 +44,7 @@ class IdentityTuning:
     over_a_cut: Prior = Prior(1.0, -2.0)
     # If they are absent, and it is just where they were a moment ago:
     nearby: Prior = Prior(4.0, 1.0)
-    displaced: float = 3.0  # less this for each unit of `Motion.displacement`
+    displaced: float = 4.0  # less this times log(1 + `Motion.displacement`), as in Student's distribution
     fading: float = 0.3  # and this for each second
     # Anywhere, the odds are the returns so far for each known person, up to 1, over the number of people.
     strangers: float = 2.0  # added to the people

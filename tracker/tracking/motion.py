@@ -42,4 +42,5 @@ class Motion(NamedTuple):
         if cover:  # it may come out on any side
             distance = min(distance, max(abs(head.centre - cover.centre) - cover.height / 2, 0))
         reach, spread = (first + rate * absence for first, rate in (tuning.expected_distance, tuning.expected_growth))
+        reach += abs(self.velocity) / last.height * min(absence, tuning.drift_seconds)  # a fast head may swerve
         return (distance / last.height / reach) ** 2 + (math.log(head.height / last.height) / spread) ** 2

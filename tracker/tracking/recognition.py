@@ -69,7 +69,8 @@ class Recogniser:
     def _odds(self, sighting: Sighting, free: Sequence[Track], time: float) -> Array:
         """A person is here because they have come back, or because they have hardly been away: the odds add."""
         tuning, (followed, returning, clearness) = self.tuning, self.evidence(sighting.descriptor)
-        odds = np.exp(self._anywhere() + returning)
+        anywhere = self._anywhere()
+        odds = np.exp(anywhere + returning)
         for track in free:
             row = self.gallery.rows[track.id]
             if track is sighting.track:
@@ -79,10 +80,14 @@ class Recogniser:
             else:
                 absence = time - track.seen_time
                 displacement = track.motion.displacement(sighting.outcome.head, time, track.cover, self.track_tuning)
-                prior = tuning.nearby.at(clearness[row]) - tuning.displaced * displacement - tuning.fading * absence
+                prior = (
+                    tuning.nearby.at(clearness[row])
+                    - tuning.displaced * math.log1p(displacement)
+                    - tuning.fading * absence
+                )
                 same_pose = math.exp(-absence / tuning.pose_seconds)
             ratio = same_pose * followed[row] + (1 - same_pose) * returning[row]
-            odds[row] += math.exp(prior + ratio)
+            odds[row] = math.exp(prior + ratio) + math.exp(anywhere + ratio)
         return odds
 
     def _are_distinct(self, row: int, other_row: int) -> bool:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from tracker.compute.network import Network, forward
+from tracker.compute.network import Network
 from tracker.geometry import Array
 from tracker.identity.descriptor import SIZE
 from tracker.identity.gallery import Gallery
+from tracker.identity.model import from_both_sides
 from tracker.identity.tuning import IdentityTuning
 from tracker.training.data.augment import Augmenter
 from tracker.training.identity.crops import plain_crop, varied_crop
@@ -45,7 +46,7 @@ def describe_sitter(net: Network, portraits: Sequence[Portrait], vary: Augmenter
     def copies(each: Portrait) -> list[Array]:
         return [plain_crop(each, vary), plain_crop(each, vary), *(varied_crop(each, vary, h) for h in (False, True))]
 
-    descriptors = np.array([[forward(net, crop)[0, 0] for crop in copies(each)] for each in portraits])
+    descriptors = np.array([[from_both_sides(net, crop) for crop in copies(each)] for each in portraits])
     return Sitter(descriptors, np.array([complex(each.head.yaw, each.head.pitch) for each in portraits]))
 
 
