@@ -58,6 +58,8 @@ class IdentityTuning:
 
     # When descriptors are taken.
     intervals: tuple[float, float] = (0.1, 1.0)  # seconds: after a start or a doubt, doubling up to the second
+    calm_change: float = 0.005  # a head whose picture usually changes less has no new view to show
+    calm_delay: float = 2.0  # and so waits this many longest intervals more
     least_change: float = 0.03  # of a head's picture, as 1 - correlation, that matters
     sudden: tuple[float, float] = (4.0, 25.0)  # times its usual change: from which it is sudden, and is a splice
     change_rate: float = 0.2  # the newest frame's share in that usual change

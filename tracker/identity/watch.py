@@ -61,6 +61,13 @@ class Watch:
             return 0.0
         return 1.0 if change >= most * usual else math.log(change / (least * usual), most / least)
 
+    def is_due(self, time: float) -> bool:
+        if time < self.due:
+            return False
+        tuning = self.tuning
+        is_calm = self.interval == tuning.intervals[1] and self.usual_change < tuning.calm_change
+        return not is_calm or time >= self.due + tuning.calm_delay * self.interval
+
     def described(self, time: float, sure: bool) -> None:
         shortest, longest = self.tuning.intervals
         self.interval: float = min(2 * self.interval, longest) if sure else shortest

@@ -145,7 +145,7 @@ class FrameLoop:
                 return priors.over_a_cut
             if suddenness or outcome.abrupt or coasted:
                 return priors.abruptly.towards(priors.over_a_splice, suddenness)
-            if time >= track.watch.due:
+            if track.watch.is_due(time):
                 return priors.smoothly
         return None
 
