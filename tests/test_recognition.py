@@ -11,6 +11,7 @@ from scripted import TUNING, head, looks, move
 from tracker.identity.assignment import probabilities
 from tracker.identity.descriptor import SIZE
 from tracker.identity.gallery import Gallery
+from tracker.identity.watch import Watch
 from tracker.tracking.recognition import Recogniser, Sighting
 from tracker.tracking.roster import Roster
 from tracker.tracking.track import COASTING, DETECTED, Outcome
@@ -230,3 +231,14 @@ def test_the_probabilities_are_near_those_of_every_joint_assignment(rng, shape):
             exact[range(shape[0]), people] += np.c_[odds, np.ones(shape[0])][range(shape[0]), people].prod()
     exact /= exact.sum(1, keepdims=True)
     np.testing.assert_allclose(probabilities(odds), exact[:, :-1], atol=1e-9 if 1 in shape else 0.06)
+
+
+@pytest.mark.parametrize(("change", "expected"), [(0.02, [1, 3, 7, 15, 25, 35, 45, 55]), (0.001, [1, 3, 7, 15, 45])])
+def test_descriptors_grow_rarer_and_most_so_for_a_calm_head(change, expected):
+    watch, taken = Watch(0, PRIORS), []
+    watch.usual_change = change
+    for tick in range(60):
+        if watch.is_due(tick / 10 + 1e-6):
+            watch.described(tick / 10, sure=True)
+            taken.append(tick)
+    assert taken == expected
