@@ -1,6 +1,7 @@
 """The PyTorch twin of `compute.network`, and the loop that trains it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -9,6 +10,9 @@ from torch.nn import functional
 
 from tracker.compute.network import Layer, Network
 from tracker.geometry import Array
+from tracker.io.staging import staged
+
+CHECKPOINT_STEPS = 1000
 
 
 class Spec(NamedTuple):
@@ -16,7 +20,8 @@ class Spec(NamedTuple):
     size: int = 1
     stride: int = 1
     padding: int = 0
-    hidden: bool = True  # normalised and rectified; otherwise linear
+    hidden: bool = True  # rectified; otherwise linear
+    normalised: bool = True  # if it is hidden; on a standardised picture that only costs time
 
 
 class Convolution(nn.Module):
@@ -25,8 +30,8 @@ class Convolution(nn.Module):
         self.spec, fan_in = spec, inputs * spec.size**2
         # A matrix, since that is what Muon optimises.
         self.weight = nn.Parameter(torch.randn(spec.outputs, fan_in) * (1 if spec.hidden else 0.1) / fan_in**0.5)
-        self.norm = nn.BatchNorm2d(spec.outputs, momentum=0.03) if spec.hidden else None
-        self.bias = None if spec.hidden else nn.Parameter(torch.zeros(spec.outputs))
+        self.norm = nn.BatchNorm2d(spec.outputs, momentum=0.03) if spec.hidden and spec.normalised else None
+        self.bias = None if self.norm else nn.Parameter(torch.zeros(spec.outputs))
 
     def filters(self) -> Tensor:
         return self.weight.view(self.spec.outputs, self.spec.size, self.spec.size, -1)
@@ -73,27 +78,53 @@ def as_maps(patches: Array) -> Tensor:
     return torch.from_numpy(patches).permute(0, 3, 1, 2)
 
 
-def _descend(optimisers: Sequence[Any], loss_at: Callable[[int], Tensor], steps: Iterable[int], count: int) -> None:
-    """The rate rises quickly, then falls to zero."""
+def steps_taken(checkpoint: Path) -> int:
+    return torch.load(checkpoint, weights_only=True)[0] if checkpoint.exists() else 0
+
+
+def _descend(
+    net: nn.Module,
+    optimisers: Sequence[Any],
+    loss_at: Callable[[int], Tensor],
+    steps: Iterable[int],
+    count: int,
+    checkpoint: Path | None = None,
+) -> None:
+    """The rate rises quickly, then falls to zero. The steps that `checkpoint` already holds are skipped."""
+    parts, done = [net, *optimisers], 0
+    if checkpoint and checkpoint.exists():
+        done, *states = torch.load(checkpoint, weights_only=True)
+        for part, state in zip(parts, states):
+            part.load_state_dict(state)
     torch.set_flush_denormal(True)
-    for step in steps:
+    for step in (step for step in steps if step >= done):
         loss_at(step).backward()
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * min((step + 1) / 100, 1 - step / count)
             optimiser.step()
             optimiser.zero_grad()
+        if checkpoint and (count - 1 - step) % CHECKPOINT_STEPS == 0:
+            with staged(checkpoint) as partial:
+                torch.save([step + 1, *(part.state_dict() for part in parts)], partial)
     torch.set_flush_denormal(False)
 
 
-def optimise(net: nn.Module, loss_at: Callable[[int], Tensor], steps: Iterable[int], count: int, decay: float) -> None:
-    """Take `count` steps from scratch: Muon on the inner filters and AdamW on the rest."""
+def optimise(
+    net: nn.Module,
+    loss_at: Callable[[int], Tensor],
+    steps: Iterable[int],
+    count: int,
+    decay: float,
+    checkpoint: Path | None = None,
+) -> None:
+    """Take `count` steps: Muon on the inner filters and AdamW on the rest."""
     inner = [m.weight for m in net.modules() if isinstance(m, Convolution) and m.spec.hidden and m.weight.shape[1] > 16]
     rest = [p for p in net.parameters() if all(p is not weight for weight in inner)]
     optimisers = [
         torch.optim.Muon(inner, 3e-3, weight_decay=decay, ns_steps=3, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(rest, 3e-3, weight_decay=0.01, fused=True),
     ]
-    _descend(optimisers, loss_at, steps, count)
+    _descend(net, optimisers, loss_at, steps, count, checkpoint)
 
 
 def polish(net: nn.Module, loss_at: Callable[[int], Tensor], steps: Iterable[int], count: int, rate: float) -> None:
@@ -101,4 +132,4 @@ def polish(net: nn.Module, loss_at: Callable[[int], Tensor], steps: Iterable[int
     for module in net.modules():
         if isinstance(module, Convolution):
             module.load(module.export())
-    _descend([torch.optim.AdamW(net.parameters(), rate, weight_decay=0, fused=True)], loss_at, steps, count)
+    _descend(net, [torch.optim.AdamW(net.parameters(), rate, weight_decay=0, fused=True)], loss_at, steps, count)
