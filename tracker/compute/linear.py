@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from tracker.compute.jit import helper, leaf
 from tracker.compute.simd import LANES, aligned, clip, load, store, total, whole_vectors, zeros
 from tracker.geometry import Array
@@ -14,6 +16,28 @@ def padded_rows(count: int, length: int) -> Array:
     for at in range(0, values.size, LANES):
         store(values, at, zeros())
     return values.reshape(count, whole_vectors(length))
+
+
+def with_room(rows: Array) -> Array:
+    """Float32 rows in whole vectors, and long enough for a vector to be loaded from any of the given values."""
+    return np.pad(rows.astype(np.float32), [(0, 0), (0, LANES + -rows.shape[1] % LANES)])
+
+
+@leaf
+def project_rows(
+    rows: Array, x: complex, y: complex, z: complex, gains: Array, count: int, out: Array, first: int
+) -> None:
+    """Project rows `with_room` of (3, `count`) points along three axes, times the one padded row of `gains`.
+
+    They go to the rows of `out` from `first` on: all real parts, and from the middle all imaginary ones.
+    """
+    half = gains.shape[1]
+    for row in range(len(rows)):
+        for i in range(0, half, LANES):
+            at, to, gain = row * rows.shape[1] + i, 2 * half * (first + row) + i, load(gains, i)
+            across, down, deep = load(rows, at), load(rows, at + count), load(rows, at + 2 * count)
+            store(out, to, gain * (x.real * across + y.real * down + z.real * deep))
+            store(out, to + half, gain * (x.imag * across + y.imag * down + z.imag * deep))
 
 
 @leaf
@@ -34,6 +58,36 @@ def mix(amounts: Array, rows: Array, out: Array) -> None:
         for row in range(len(amounts)):
             sums += amounts[row] * load(rows, row * length + at)
         store(out, at, sums)
+
+
+@helper
+def gram(rows: Array) -> Array:
+    """The upper triangle of `rows` @ `rows`.T, as padded rows. Four products at a time share their loads."""
+    count, length = rows.shape
+    out = padded_rows(count, count + 3)
+    for row in range(count):
+        for other in range(row, count, 4):
+            a = b = c = d = zeros()
+            second, third, fourth = min(other + 1, count - 1), min(other + 2, count - 1), min(other + 3, count - 1)
+            for at in range(0, length, LANES):
+                own = load(rows, row * length + at)
+                a, b = a + own * load(rows, other * length + at), b + own * load(rows, second * length + at)
+                c, d = c + own * load(rows, third * length + at), d + own * load(rows, fourth * length + at)
+            out[row, other], out[row, other + 1], out[row, other + 2], out[row, other + 3] = (
+                total(a),
+                total(b),
+                total(c),
+                total(d),
+            )
+    return out
+
+
+@leaf
+def subtract_row(rows: Array, row: int, amount: float, other: int, first: int) -> None:
+    """Take `amount` of another padded row from this one, from the vector that holds the column `first` on."""
+    length = rows.shape[1]
+    for at in range(first // LANES * LANES, length, LANES):
+        store(rows, row * length + at, load(rows, row * length + at) - amount * load(rows, other * length + at))
 
 
 @leaf
