@@ -15,6 +15,8 @@ from tracker.fitting import temporal
 from tracker.fitting.flow import measure_flow
 from tracker.fitting.tuning import TemporalTuning
 from tracker.geometry import Similarity, as_complex, as_xy
+from tracker.identity.model import IdentityModel
+from tracker.io.model_files import load_model
 from tracker.markup import IBUG
 from tracker.tracking.loop import FrameLoop
 from tracker.tracking.tuning import Tuning
@@ -43,7 +45,7 @@ def test_flow_recovers_a_known_deformation(rng):
     grid = axis + 1j * axis[:, None]
     after = sample(before[..., 0], grid - field(grid - field(grid)) + 45.5 + 45.5j)[..., None].astype(np.float32)
     stretch = as_xy(0.05 * points.conj()).reshape(1, -1).astype(np.float32)
-    found, misfit = measure_flow(before, after + 0.3, points, np.zeros(40, complex), np.ones(40), stretch)
+    found, misfit, _ = measure_flow(before, after + 0.3, points, np.zeros(40, complex), np.ones(40), stretch)
     assert abs(found - field(points)).max() < 0.05
     assert 50 * misfit.mean() < measure_flow(before, texture(rng), points, 0 * points, np.ones(40), stretch)[1].mean()
 
@@ -51,8 +53,8 @@ def test_flow_recovers_a_known_deformation(rng):
 def test_on_a_still_picture_the_temporal_prior_is_a_kalman_filter(rng):
     crop, points = Crop(texture(rng), Similarity(2j, 50 + 0j)), 50 + rng.uniform(-40, 40, (30, 2)) @ [1, 1j]
     first, second = (Observation(points + shift, np.ones(30), np.full(30, 2.0)) for shift in (0, 1e-4))
-    prior = temporal.TemporalPrior(np.zeros((0, 60), np.float32), 1.0, TemporalTuning(drift=2))
-    memory, fused = prior.combine(temporal.remember(crop, first), crop, second, 0.1)
+    prior = temporal.TemporalPrior(1.0, TemporalTuning(drift=2))
+    memory, fused = prior.combine(temporal.remember(crop, first), crop, second, 0.1, np.zeros((0, 60), np.float32))
     variance = 1 + 2 * 0.1
     np.testing.assert_allclose(memory.variances, variance / (variance + 1), atol=1e-3)
     np.testing.assert_allclose(fused.points - points, 1e-4 * variance / (variance + 1), atol=1e-5)
@@ -77,7 +79,8 @@ def test_no_drift_in_ten_thousand_frames():
     there_and_back = frames("sway")[:50] + frames("sway")[:50][::-1]
     results = follow(there_and_back * 100, max_faces=1)
     assert {face.id for result in results for face in result.faces} == {0}
-    assert abs(shapes(results[-100:]) - shapes(results[:100]))[10:].mean() < 0.02
+    assert abs(shapes(results[-100:]) - shapes(results[:100]))[10:].mean() < 0.15  # the person is still being learned
+    assert abs(shapes(results[-100:]) - shapes(results[1000:1100])).mean() < 0.02
 
 
 @pytest.mark.parametrize("name", ["sway", "occluder"])
@@ -108,16 +111,18 @@ def test_the_shape_prior_steadies_points_that_the_observer_doubts(steadiness):
 
     class Shaky(LearnedObserver):
         def observe(self, crop, shape, level):
-            points, variances, sigma = super().observe(crop, shape, level)
+            points, variances, sigma, extras = super().observe(crop, shape, level)
             points[noisy] += rng.normal(0, 5, (len(noisy), 2)) @ [1, 1j]
             variances[noisy], sigma[noisy] = 25, 5
-            return Observation(points, variances, sigma)
+            return Observation(points, variances, sigma, extras)
 
     observer = Shaky(*(getattr(usual.shape_model.learned, each.name) for each in fields(LearnedObserver)))
-    model = replace(usual.shape_model, learned=observer)
-    loop = FrameLoop(usual.head_model, model, tracker.Settings(steadiness=steadiness), Tuning())
+    model = replace(usual.shape_model, learned=observer, solid=None)
+    loop = FrameLoop(
+        usual.head_model, model, load_model(IdentityModel), tracker.Settings(steadiness=steadiness), Tuning()
+    )
     results = [loop.update(as_pixels(image), index / 30) for index, image in enumerate(frames("sway")[:40])]
-    errors = shapes(results) - shapes(follow(frames("sway")[:40]))
+    errors = shapes(results) - shapes(follow(frames("sway")[:40], update="asm"))
     assert abs(errors[5:, noisy]).mean() < 0.6  # they came 6 pixels off
 
 

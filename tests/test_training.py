@@ -85,13 +85,14 @@ def test_the_trained_net_and_its_compiled_twin_agree(labelled):
 
     torch.manual_seed(0)
     crops = crops_of(load_faces(labelled, silent), 0)
-    net, patches = TrainablePointNet(crops.mean), crops.batch(8).patches
+    net, patches = TrainablePointNet(crops.mean, measures=3), crops.batch(8).patches
     for _ in range(60):  # fills the normalisation's statistics
         net(as_maps(patches))
-    _, points, log_spread = (each.detach().numpy()[0] for each in net.eval()(as_maps(patches)))
-    compiled, spread = locate(net.export().plain(), patches[0], 1 + 0j, 0j, 1.0)
+    _, points, log_spread, *extras = (each.detach().numpy()[0] for each in net.eval()(as_maps(patches)))
+    compiled, spread, more = locate(net.export().plain(), patches[0], 1 + 0j, 0j, 1.0)
     np.testing.assert_allclose(as_xy(compiled), points, atol=0.01)
     np.testing.assert_allclose(np.log(spread), log_spread, atol=0.01)
+    np.testing.assert_allclose(more[: 68 + 6], np.concatenate(extras), atol=0.01)
 
 
 def test_the_labelled_head_training_finds_the_heads_it_was_shown(tmp_path, data):

@@ -104,6 +104,7 @@ class Tracker:
         kinds = (
             type(self.head_model.detector),
             self.shape_model.learned is None,
+            self.shape_model.solid is None,
             self.settings.observer,
             self.settings.update,
             not self.settings.steadiness,

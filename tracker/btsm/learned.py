@@ -34,7 +34,7 @@ class PointNet(NamedTuple):
     local: Network  # one point's features -> hidden values, the same for every point
     point_bias: Array  # (N, hidden)
     point_weights: Array  # (N, outputs, hidden)
-    mixer: Network  # context and all messages -> every point's x, y and log σ
+    mixer: Network  # context and all messages -> every point's x, y and log σ, and any extras
 
     def plain(self) -> tuple[Any, ...]:
         """As bare tuples, which numba takes in several microseconds less."""
@@ -73,8 +73,8 @@ def local_windows(patches: Array, points: Array) -> Array:
 
 
 @kernel
-def locate(plain: Any, patch: Array, linear: complex, shift: complex, gain: float) -> tuple[Array, Array]:
-    """From a standardised crop: the points and `gain` times their spreads, through the view (linear, shift).
+def locate(plain: Any, patch: Array, linear: complex, shift: complex, gain: float) -> tuple[Array, Array, Array]:
+    """From a standardised crop: the points and `gain` times their spreads through the view (linear, shift); extras.
 
     `plain` is from `PointNet.plain`.
     """
@@ -114,7 +114,11 @@ def locate(plain: Any, patch: Array, linear: complex, shift: complex, gain: floa
         points[i] += complex(own[i, 0] + shared[3 * i], own[i, 1] + shared[3 * i + 1])
         points[i] = linear * points[i] + shift
         spreads[i] = gain * np.exp(min(max(own[i, 2] + shared[3 * i + 2], -4.0), 4.0))
-    return points, spreads
+    extras = shared[OWN_OUTPUTS * count :]
+    if len(extras) >= count and outputs > OWN_OUTPUTS:  # a point's first message also counts towards its cover
+        for i in range(count):
+            extras[i] += messages[context.size + i * (outputs - OWN_OUTPUTS)]
+    return points, spreads, extras
 
 
 @dataclass(frozen=True)
@@ -136,5 +140,5 @@ class LearnedObserver:
         return Crop(standardise(resample.crop(pixels, view, CROP)), view)
 
     def observe(self, crop: Crop, shape: Array, level: int) -> Observation:
-        points, sigma = locate(self._plain, crop.patch, *crop.view, self.sigma_gain)
-        return Observation(points, self.own_shares * sigma * sigma, sigma)
+        points, sigma, extras = locate(self._plain, crop.patch, *crop.view, self.sigma_gain)
+        return Observation(points, self.own_shares * sigma * sigma, sigma, extras)

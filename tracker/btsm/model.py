@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tracker.btsm.em import Estimate
-from tracker.btsm.learned import LearnedObserver
+from tracker.btsm.learned import OWN_OUTPUTS, LearnedObserver
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.profiles import ProfileObserver
 from tracker.btsm.search import RANKS
+from tracker.btsm.solid_model import SolidModel
 from tracker.compute.jit import kernel
 from tracker.geometry import Array, Head, extent
 from tracker.markup import Markup
@@ -30,6 +31,18 @@ def _box(box_map: Array, b: Array) -> tuple[float, float, float, float]:
     return x, y, height, width
 
 
+@kernel
+def _major_axis(shape: Array) -> float:
+    """A size that a turn to profile does not shrink."""
+    total, power, skew = 0j, 0.0, 0j
+    for point in shape:
+        total += point
+    for point in shape:
+        offset = point - total / len(shape)
+        power, skew = power + offset.real**2 + offset.imag**2, skew + offset * offset
+    return math.sqrt(power + abs(skew))
+
+
 @dataclass(frozen=True)
 class ShapeModel:
     prior: ShapePrior
@@ -40,10 +53,17 @@ class ShapeModel:
     start_map: Array  # (3, N) complex: from `start_features` to a shape in head units
     box_map: Array  # (1 + BOX_MODES, 4): from (1, b) to the head's x, y, height and width in the tangent frame
     calibration: Array  # (2,): from (`log_mean_sigma`, 1) to the log odds of a right fit
+    solid: SolidModel | None = None  # None in a model trained on flat labels alone
 
     def checked(self) -> "ShapeModel":
         if len(self.markup.mirror) not in (0, len(self.prior.mean)):
             raise ValueError("only some points have a mirror twin")
+        if self.solid:
+            count = len(self.prior.mean)
+            outputs = self.learned.net.mixer.layout[-1, 4] if self.learned else 0
+            whole = len(self.markup.mirror) and len(self.markup.eyes) == 2
+            if not whole or outputs < (OWN_OUTPUTS + 1) * count + 2 * self.solid.measures:
+                raise ValueError("the observer and the mark-up do not give what the 3D prior needs")
         return self
 
     @cached_property
@@ -65,7 +85,7 @@ class ShapeModel:
 
     def relative_sigma(self, shape: Array, sigma: Array) -> Array:
         """Each point's sigma over what it usually is in a face of this size."""
-        size = self.extent * abs(self.prior.pose_of(shape).linear)
+        size = self.extent * _major_axis(shape) / _major_axis(self.prior.mean)
         return sigma / (size * (self.learned or self.profiles).errors)
 
     def log_mean_sigma(self, estimate: Estimate, sigma: Array) -> float:

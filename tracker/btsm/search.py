@@ -27,6 +27,7 @@ class Observation(NamedTuple):
     points: Array  # y: (N,) complex
     variances: Array  # ρ²: (N,), the noise that EM is given
     sigma: Array  # (N,) pixels: the error that is reported; the published ρ is no such estimate
+    extras: Array = np.empty(0, np.float32)  # what else a net says: each point's odds of a cover, and direct measures
 
 
 class Observer(Protocol):

@@ -67,4 +67,4 @@ class HeadModel:
         score, seen = self.verifier.refine(pixels, head)
         if score > HOPELESS and (score < SURE or abs(seen.centre - head.centre) > WELL_PLACED * head.height):
             score, seen = self.verifier.refine(pixels, seen, mirror=True)
-        return Detection(seen, score)
+        return Detection(seen, self.verifier.log_odds(score, 0.0))  # as if the parts were undecided

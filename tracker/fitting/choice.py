@@ -4,6 +4,7 @@ from tracker.btsm.model import ShapeModel
 from tracker.fitting.fitter import Fitter
 from tracker.fitting.learned import LearnedFitter
 from tracker.fitting.published import PublishedFitter
+from tracker.fitting.solid import SolidFitter
 from tracker.fitting.tuning import FitTuning
 
 
@@ -17,4 +18,6 @@ def choose_fitter(
     """The arguments are those of `Settings`. With no `observer`, it is the best that the model has."""
     if observer == "profile" or (observer is None and model.learned is None):
         return PublishedFitter(model, update, tuning)
+    if model.solid and update == "btsm":
+        return SolidFitter(model, tuning, steadiness)
     return LearnedFitter(model, update, tuning, steadiness)

@@ -2,14 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 from tracker.btsm.em import Estimate
 from tracker.btsm.model import ShapeModel
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.search import RANKS, RULES, Observation, Observer, Step, search
-from tracker.fitting.pose import pose_angles
+from tracker.fitting.pose import Camera, pose_angles
 from tracker.fitting.temporal import Memory
 from tracker.fitting.tuning import FitTuning
 from tracker.geometry import Array, Head, Similarity
@@ -30,6 +30,18 @@ class Fit(NamedTuple):
     evidence: Observation  # what the last EM was given
     memory: Memory | None = None  # of the temporal prior
     missed: float = math.inf  # by how many crop pixels its place was mispredicted
+    solid: Any = None  # what a fitter in three dimensions adds
+
+
+class Details(NamedTuple):
+    """What a fit in three dimensions gives beyond its landmarks."""
+
+    landmarks_3d: Array  # (N, 3) millimetres in the camera's axes
+    visibility: Array  # (N,)
+    pupils: Array  # (2,) complex
+    gaze: tuple[float, float]  # yaw and pitch
+    names: Mapping[str, int]  # of the expressions that are reported, with their places in `amounts`
+    amounts: list[float]
 
 
 class Fitter(ABC):
@@ -64,13 +76,12 @@ class Fitter(ABC):
         """Pitch, yaw and roll against the line of sight."""
         return pose_angles(self.model.projection, fit.landmarks)
 
-    def is_clear(self, fit: Fit) -> bool:
-        """Whether the face is known to be unoccluded and seen from the front."""
-        return (
-            self.self_checking
-            and self.model.relative_sigma(fit.landmarks, fit.sigma).max() < self.tuning.clear_sigma
-            and math.hypot(*self.angles(fit)[:2]) < self.tuning.frontal
-        )
+    def uncovered(self, fit: Fit) -> float:
+        """The share of the face that is not known to be covered."""
+        return 1.0
+
+    def details(self, fit: Fit, camera: Camera) -> Details | None:
+        return None
 
     def _update(self, prior: ShapePrior, rank: int, points: Array, variances: Array, start: Estimate) -> Estimate:
         self.clock.observed()

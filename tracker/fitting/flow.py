@@ -14,8 +14,9 @@ NOISE = 0.002  # the variance of a standardised pixel that matches well
 @kernel
 def measure_flow(
     before: Array, after: Array, points: Array, guess: Array, trust: Array, modes: Array
-) -> tuple[Array, Array]:
-    """Each point's motion from one square float32 crop to the next, and the squared distance it fails to explain.
+) -> tuple[Array, Array, Array]:
+    """Each point's motion from one square float32 crop to the next, and the squared distance it fails to explain,
+    and how much of each mode it has.
 
     Points are counted from the crop's centre. `guess` is a motion whose rigid part starts the search. `trust`
     weighs the points. The rows of `modes` (K, 2N) are the motions of one standard deviation.
@@ -69,4 +70,4 @@ def measure_flow(
         mix(step, basis, moves)
         for i in range(count):
             motion[i] += complex(moves[0, 2 * i], moves[0, 2 * i + 1])
-    return motion, misfit
+    return motion, misfit, amounts[POSE:]

@@ -1,7 +1,5 @@
 """The learned observer's loop: aim the crop, observe, join with the temporal prior, and estimate the shape."""
 
-import math
-
 import numpy as np
 
 from tracker.btsm.em import Estimate
@@ -24,8 +22,8 @@ class LearnedFitter(Fitter):
             raise ModelError("this shape model has no learned observer; choose the profile observer")
         super().__init__(model, update, tuning)
         self.observer = model.learned
-        modes = flow_modes(model.prior, tuning.flow_modes, tuning.temporal.flex * (FACE / model.extent))
-        self.temporal = TemporalPrior(modes, steadiness, tuning.temporal) if steadiness else None
+        self._modes = flow_modes(model.prior, tuning.flow_modes, tuning.temporal.flex * (FACE / model.extent))
+        self.temporal = TemporalPrior(steadiness, tuning.temporal) if steadiness else None
         self.slope, self.intercept = model.calibration.tolist()
 
     def cold(self, pixels: Array, head: Head, both_sides: bool = False) -> Fit:
@@ -47,40 +45,42 @@ class LearnedFitter(Fitter):
         if last.missed > tuning.aim:
             # The net's errors depend a little on where the face lies in its crop, so a poor aim is put right.
             slipped = crop.view.after(Similarity(*rigid_motion(before, crop.patch)))
-            aimed = self.model.prior.pose_of(slipped.apply(before.points))
+            aimed = self._pose_moved(last, slipped.apply(before.points))
             if tuning.aim < self._miss(pose, aimed) < 2 * tuning.jerk:
                 pose, crop = aimed, observer.crop(pixels, aimed, FINEST)
         for attempt in range(tuning.attempts):
             crop = observer.crop(pixels, pose, FINEST) if attempt else crop
             seen = observer.observe(crop, start.shape, FINEST)
-            aimed, pose = pose, self.model.prior.pose_of(seen.points)
+            aimed, pose = pose, self._pose_seen(seen)
             if self._miss(aimed, pose) < tuning.jerk:
                 break
             if not tuning.least_growth < abs(pose.linear / start.pose.linear) < tuning.most_growth:
                 break
-        if self.temporal:
-            memory, seen = self.temporal.combine(before, crop, seen, seconds)
+        fit = self._fit(pixels, crop, seen, pose, last, seconds)
+        abrupt = correlation(crop.patch, before.patch) < tuning.continuous
+        return Fit(*fit[:3], abrupt, *fit[4:7], self._miss(predicted, pose), fit.solid)
+
+    def _pose_seen(self, seen: Observation) -> Similarity:
+        """Where a crop is best aimed."""
+        return self.model.prior.pose_of(seen.points)
+
+    def _pose_moved(self, last: Fit, points: Array) -> Similarity:
+        """The same for the last frame's points, moved."""
+        return self.model.prior.pose_of(points)
+
+    def _fit(self, pixels: Array, crop: Crop, seen: Observation, pose: Similarity, last: Fit, seconds: float) -> Fit:
+        """From this frame's observation, which lies at `pose`, and the last frame's fit."""
+        if self.temporal and last.memory:
+            memory, seen = self.temporal.combine(last.memory, crop, seen, seconds, self._modes)
         else:
             memory = remember(crop, seen)
-        abrupt = correlation(crop.patch, before.patch) < tuning.continuous
-        start = Estimate(start.shape, pose, start.b, 0, 0.0)
-        return self._estimate(crop, seen, start, memory, self._miss(predicted, pose), abrupt)
+        return self._estimate(crop, seen, Estimate(last.landmarks, pose, last.estimate.b, 0, 0.0), memory)
 
-    def _estimate(
-        self,
-        crop: Crop,
-        seen: Observation,
-        start: Estimate,
-        memory: Memory,
-        missed: float = math.inf,
-        abrupt: bool = False,
-    ) -> Fit:
-        """The last step of both starts: from a frame's evidence to its fit."""
+    def _estimate(self, crop: Crop, seen: Observation, start: Estimate, memory: Memory) -> Fit:
         estimate = self._update(self.model.prior, RANKS[FINEST], seen.points, seen.variances, start)
         if self.watch:
             self.watch(Step(FINEST, crop, seen, estimate))
-        log_odds = self._log_odds(estimate, seen.sigma)
-        return Fit(estimate.shape, seen.sigma, log_odds, abrupt, estimate, seen, memory, missed)
+        return Fit(estimate.shape, seen.sigma, self._log_odds(estimate, seen.sigma), False, estimate, seen, memory)
 
     def _log_odds(self, estimate: Estimate, sigma: Array) -> float:
         return self.slope * self.model.log_mean_sigma(estimate, sigma) + self.intercept
@@ -92,6 +92,14 @@ class LearnedFitter(Fitter):
     def _with_mirror_image(self, crop: Crop, seen: Observation) -> Observation:
         flipped = Crop(np.ascontiguousarray(crop.patch[:, ::-1]), Similarity(complex(abs(crop.view.linear)), 0j))
         mirrored = self.observer.observe(flipped, seen.points, FINEST)
-        points, variances, sigma = (each[self.model.markup.mirror] for each in mirrored)
-        points = crop.view.apply(-flipped.view.undo(points).conj())
-        return Observation((seen.points + points) / 2, (seen.variances + variances) / 2, (seen.sigma + sigma) / 2)
+        points, variances, sigma = (each[self.model.markup.mirror] for each in mirrored[:3])
+        twin = (
+            crop.view.apply(-flipped.view.undo(points).conj()),
+            variances,
+            sigma,
+            self._mirrored_extras(mirrored.extras),
+        )
+        return Observation(*((one + other) / 2 for one, other in zip(seen, twin)))
+
+    def _mirrored_extras(self, extras: Array) -> Array:
+        return extras

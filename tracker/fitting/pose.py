@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compute.jit import kernel
+from tracker.btsm.solid import axes
+from tracker.compute.jit import kernel, leaf
 from tracker.geometry import Array
 
+Angles = tuple[float, float, float]  # pitch, yaw and roll in radians
 HEAD_HEIGHT_MM = 185.0  # an adult's face, from the hairline to the chin
 
 
@@ -64,11 +66,62 @@ def rotation(pitch: float, yaw: float, roll: float) -> Array:
     return about_x @ about_y @ np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]])
 
 
+@leaf
+def _angles(xx: float, xy: float, xz: float, yz: float, zz: float) -> tuple[float, float, float]:
+    """From five entries of a rotation, named by row and column."""
+    return math.atan2(-yz, zz), math.atan2(xz, math.hypot(yz, zz)), math.atan2(-xy, xx)
+
+
+@kernel
+def angles_of(turn: Array) -> tuple[float, float, float]:
+    return _angles(turn[0, 0], turn[0, 1], turn[0, 2], turn[1, 2], turn[2, 2])
+
+
+@kernel
+def euler_angles(azimuth: float, elevation: float, linear: complex) -> tuple[float, float, float]:
+    """(pitch, yaw, roll) of a head that is turned as the 3D prior turns it, and then in the image by `linear`."""
+    ((x, y, z), depth), twist = axes(azimuth, elevation), linear / abs(linear)
+    return _angles((twist * x).real, (twist * y).real, (twist * z).real, (twist * z).imag, depth[2])
+
+
 def in_camera_axes(
     angles: tuple[float, float, float], position: tuple[float, float, float]
 ) -> tuple[float, float, float]:
     """Angles measured against the line of sight to `position`, turned into angles against the optical axis."""
     x, y, z = position
-    total = rotation(math.atan2(-y, z), math.atan2(x, math.hypot(y, z)), 0) @ rotation(*angles)
-    yaw = math.asin(min(max(total[0, 2], -1), 1))
-    return math.atan2(-total[1, 2], total[2, 2]), yaw, math.atan2(-total[0, 1], total[0, 0])
+    return angles_of(rotation(math.atan2(-y, z), math.atan2(x, math.hypot(y, z)), 0) @ rotation(*angles))
+
+
+@leaf
+def _towards(right: float, down: float, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """A vector given against the line of sight to (right, down, 1), in the camera's axes."""
+    (u, v, w), depth = axes(math.atan2(right, math.hypot(down, 1)), math.atan2(-down, 1))
+    across = u * x + v * y + w * z
+    return across.real, across.imag, depth[0] * x + depth[1] * y + depth[2] * z
+
+
+@kernel
+def line_of_sight(yaw: float, pitch: float, position: tuple[float, float, float]) -> tuple[float, float, float]:
+    """The gaze of a head at `position`, as a unit vector in the camera's axes."""
+    (_, _, back), depth = axes(yaw, pitch)
+    return _towards(position[0] / position[2], position[1] / position[2], -back.real, -back.imag, -depth[2])
+
+
+@kernel
+def in_camera_space(
+    solid: Array, angles: Array, linear: complex, shift: complex, fx: float, fy: float, cx: float, cy: float
+) -> Array:
+    """(N, 3) millimetres, from (3, N) points in the head's axes and their pose against the line of sight."""
+    ((x, y, z), depth), scale = axes(angles[0], angles[1]), abs(linear)
+    right, down, distance = (shift.real - cx) / fx, (shift.imag - cy) / fy, fy / scale
+    points = np.empty((solid.shape[1], 3))
+    for i in range(len(points)):
+        flat = (x * solid[0, i] + y * solid[1, i] + z * solid[2, i]) * (linear / scale)
+        away = depth[0] * solid[0, i] + depth[1] * solid[1, i] + depth[2] * solid[2, i]
+        offset = _towards(right, down, flat.real, flat.imag, away)
+        points[i, 0], points[i, 1], points[i, 2] = (
+            offset[0] + distance * right,
+            offset[1] + distance * down,
+            offset[2] + distance,
+        )
+    return points

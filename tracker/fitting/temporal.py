@@ -27,6 +27,7 @@ class Memory(NamedTuple):
     variances: Array  # (N,): of the noise left in them, in units of one observation's
     sigma: Array  # (N,)
     trends: Array  # (N,) complex: the running mean of the observations' distance from the predictions
+    amounts: Array  # of each of flow's modes, since the last frame
     # For a backward pass:
     corrections: Array  # (N,) complex: how far this frame's observation moved each prediction, in the frame's pixels
     inherited: Array  # (N,): the share of each prediction's variance that it took over from the last frame
@@ -46,6 +47,7 @@ def remember(crop: Crop, seen: Observation) -> Memory:
         np.ones(count),
         sigma,
         np.zeros(count, complex),
+        np.zeros(0),
         np.zeros(count, complex),
         np.zeros(count),
     )
@@ -58,7 +60,7 @@ def rigid_motion(last: Memory, patch: Array) -> tuple[complex, complex]:
     few, trust, rigid = np.empty(count, np.complex128), np.empty(count), np.empty((0, 2 * count), np.float32)
     for i in range(count):
         few[i], trust[i] = last.points[3 * i], 1 / last.sigma[3 * i] ** 2
-    motion, _ = measure_flow(last.patch, patch, few, few * 0, trust, rigid)
+    motion = measure_flow(last.patch, patch, few, few * 0, trust, rigid)[0]
     turn = (motion[-1] - motion[0]) / (few[-1] - few[0] + 1e-9)
     return 1 + turn, motion[0] - turn * few[0]
 
@@ -81,21 +83,22 @@ def _combine(
 ) -> tuple[Memory, Observation]:
     tuning = TemporalTuning(*numbers)
     count, scale, undo = len(seen.points), abs(view.linear), 1 / view.linear
+    innovation, trust = np.empty_like(last.points), np.empty(count)
+    for i in range(count):
+        innovation[i] = (seen.points[i] - view.shift) * undo - last.points[i]
+        trust[i] = tuning.flow_trust / max(last.sigma[i], seen.sigma[i] / scale) ** 2
+    motion, misfit, amounts = measure_flow(last.patch, patch, last.points, innovation, trust, modes)
     now = Memory(
         patch,
         np.empty_like(last.points),
         np.empty(count),
         np.empty(count),
         np.empty_like(last.points),
+        amounts,
         np.empty_like(last.points),
         np.empty(count),
     )
-    fused = Observation(np.empty_like(last.points), np.empty(count), np.empty(count))
-    innovation, trust = np.empty_like(last.points), np.empty(count)
-    for i in range(count):
-        innovation[i] = (seen.points[i] - view.shift) * undo - last.points[i]
-        trust[i] = tuning.flow_trust / max(last.sigma[i], seen.sigma[i] / scale) ** 2
-    motion, misfit = measure_flow(last.patch, patch, last.points, innovation, trust, modes)
+    fused = Observation(np.empty_like(last.points), np.empty(count), np.empty(count), seen.extras)
     common_misfit = common_trend = 0.0
     for i in range(count):
         innovation[i] -= motion[i]
@@ -122,12 +125,37 @@ def _combine(
     return now, fused
 
 
-class TemporalPrior:
-    def __init__(self, modes: Array, steadiness: float, tuning: TemporalTuning) -> None:
-        """`modes` are from `flow_modes`, in a crop's pixels. `steadiness` must be positive."""
-        self._modes, self._release = modes, max(steadiness, LEAST_STEADINESS) ** -2.0
-        self._tuning = tuple(map(float, tuning))  # numba takes a bare tuple sooner
+@helper
+def filter_measures(
+    last: Array, values: Array, sigma: Array, moves: Array, seconds: float, release: float, tuning: TemporalTuning
+) -> Array:
+    """The same prior on single numbers, which flow expects to have changed by `moves`.
 
-    def combine(self, last: Memory, crop: Crop, seen: Observation, seconds: float) -> tuple[Memory, Observation]:
-        """Join this frame's observation with the prior from `seconds` ago."""
-        return _combine(last, crop.patch, crop.view, seen, self._modes, seconds, self._release, self._tuning)
+    The result, like `last`, has rows of values, variances and trends. With no `last` or no prior, it owes them nothing.
+    """
+    now = np.empty((3, len(values)))
+    for k in range(len(values)):
+        now[0, k], now[1, k], now[2, k] = values[k], 1, 0
+        if last.size and release < math.inf:
+            innovation = values[k] - last[0, k] - moves[k]
+            now[2, k] = last[2, k] + tuning.trend_rate * (innovation - last[2, k])
+            gained = (
+                tuning.drift * seconds + (tuning.measure_trend * (now[2, k] / sigma[k]) ** 2) ** tuning.measure_power
+            )
+            variance = last[1, k] + release * (gained + (tuning.measure_jump * (innovation / sigma[k]) ** 2) ** 2)
+            now[1, k] = variance / (variance + 1)
+            now[0, k] -= (1 - now[1, k]) * innovation
+    return now
+
+
+class TemporalPrior:
+    def __init__(self, steadiness: float, tuning: TemporalTuning) -> None:
+        """`steadiness` must be positive."""
+        self.release = max(steadiness, LEAST_STEADINESS) ** -2.0
+        self.numbers = tuple(map(float, tuning))  # numba takes a bare tuple sooner
+
+    def combine(
+        self, last: Memory, crop: Crop, seen: Observation, seconds: float, modes: Array
+    ) -> tuple[Memory, Observation]:
+        """Join this frame's observation with the prior from `seconds` ago. `modes` are flow's, in a crop's pixels."""
+        return _combine(last, crop.patch, crop.view, seen, modes, seconds, self.release, self.numbers)

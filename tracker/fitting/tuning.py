@@ -22,8 +22,41 @@ class TemporalTuning(NamedTuple):
     largest_scale: float = 3.5
     scale_power: float = 1.4
 
+    # The same for what is measured directly: angles, expressions and pupils.
+    measure_trend: float = 1.0
+    measure_power: float = 1.0
+    measure_jump: float = 0.5
+
     flow_trust: float = 0.18  # in the flow's pixels, which are far from independent
     flex: float = 0.06  # a frame's usual change of shape, in the prior's standard deviations
+
+
+class SolidTuning(NamedTuple):
+    """The fit in three dimensions. A named tuple, so that a kernel can take it."""
+
+    noise: float = 0.1  # of a point's variance, that EM is given
+    cover_doubt: float = 300.0  # times more, for a covered point of a known face
+    cover_seconds: float = 0.06  # over which the probability of a cover is averaged
+    angle_weight: float = 1.0  # of the directly measured angles
+    angle_floor: float = 0.01  # radians, added to their sigma
+    expression_floor: float = 0.05
+    cover_sigma: float = 2.0  # the log odds of a cover, for the log of a sigma that stands out from its face's
+    lid_doubt: float = 0.05  # the point net's weight in the lids' shape, against the eye net's
+
+    # Learning a person.
+    look_seconds: float = 0.25  # of video, that count as one independent look
+    memory_seconds: float = 6.0
+    grimace: float = 6.0  # times the squared expressions, by which a look counts less
+
+    # The gap between an eye's lids.
+    narrow_mm: float = 5.3  # an open eye of a stranger may be this narrow
+    wide_mm: float = 11.0  # and this wide
+    opening_looks: float = 1.0  # after which the person's own gap counts half
+    open_share: float = 0.92  # of that gap, below which a blink begins
+    shut_share: float = 0.28  # and is whole, as lashes leave a blurred eye looking a little open
+    widest_share: float = 1.5
+    narrowing: float = 0.22  # of the gap, by a full smile or a look fully down
+    lid_error: float = 0.04  # of the blink and the wideness that the gap gives
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +83,12 @@ class FitTuning:
     most_growth: float = 1.6
     continuous: float = 0.6  # the correlation between a face's crops below which its picture has changed abruptly
 
-    clear_sigma: float = 1.5  # times a point's usual sigma, from which it may be occluded
-    frontal: float = math.radians(20)  # of yaw and pitch together
+    cold_attempts: int = 4  # the most observations from a detection, in three dimensions
+    settled: float = 1.5  # the miss, in crop pixels, that ends them
 
     flow_modes: int = 16
+    turn_spreads: tuple[float, float] = (0.25, 0.16)  # radians of azimuth and elevation, as two of flow's modes
+    solid_flex: float = 0.04  # `flex` for those modes
+    solid: SolidTuning = SolidTuning()  # noqa: RUF009
     temporal: TemporalTuning = TemporalTuning()  # noqa: RUF009
     smoothing: SmoothingTuning = SmoothingTuning()

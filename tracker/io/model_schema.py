@@ -1,12 +1,12 @@
 """What a model file holds. A keyword is an attribute in the code, and a quoted name is its name in the file.
 
 Attributes and classes may be renamed freely. Any other change to a released format needs a step in `model_migrations`.
-N is the number of landmarks, and F that of a constellation's parts.
+N is the number of landmarks, E that of expressions, and F that of a constellation's parts.
 """
 
 import numpy as np
 
-from tracker.btsm import learned, profiles
+from tracker.btsm import eyes, learned, profiles, solid, solid_model
 from tracker.btsm.model import BOX_MODES, ShapeModel
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.search import RANKS
@@ -19,7 +19,7 @@ from tracker.detection.model import HeadModel
 from tracker.geometry import USUAL_ASPECT
 from tracker.identity import descriptor
 from tracker.identity.model import FEATURES, NEAREST, IdentityModel
-from tracker.io.schema import Maybe, Named, Numbered, OneOf, Record, Values
+from tracker.io.schema import Maybe, Named, Numbered, OneOf, Record, Values, Words
 from tracker.markup import EYE_POINTS, Markup
 
 
@@ -104,6 +104,34 @@ PROFILE_OBSERVER = Record(
     isotropic=Values("isotropic", bool),
     iterations=Values("iterations", np.int64, positive=True),
 )
+SOLID_PRIOR = Record(
+    "prior",
+    solid.SolidPrior,
+    {"knot_step": solid.KNOT_STEP},
+    mean=Values("mean", float, 3, "N"),
+    modes=Values("modes", np.float32, None, None),
+    expression_mean=Values("expression_mean", float, "E"),
+    expression_precision=Values("expression_precision", float, "E", "E"),
+    outline=Values("outline", float, solid.KNOTS, 3, "N"),
+    residuals=Values("residuals", float, solid.KNOTS, "N", positive=True),
+)
+SOLID_MODEL = Record(
+    "solid",
+    solid_model.SolidModel,
+    {"eye_crop": (eyes.EYE_CROP, eyes.EYE_MM, eyes.OUTPUT_PIXELS), "root_floor": solid_model.ROOT_FLOOR},
+    prior=SOLID_PRIOR,
+    expressions=Words("expressions", "E"),
+    reported=Values("reported", bool, "E"),
+    motions=Values("motions", float, None, "E"),
+    facing=Values("facing", float, "N", 4),
+    eye_net=_network("eye_net"),
+    eye_gain=Values("eye_gain", float, positive=True),
+    profile_gain=Values("profile_gain", float, positive=True),
+    eyeballs=Values("eyeballs", float, 2, 3),
+    pupil_radius=Values("pupil_radius", float, positive=True),
+    start_map=Values("start_map", complex, 4, 2),
+    box_map=Values("box_map", float, 4, 4),
+)
 SHAPE_MODEL = Record(
     "shape",
     ShapeModel,
@@ -115,6 +143,7 @@ SHAPE_MODEL = Record(
     start_map=Values("start_map", complex, 3, "N"),
     box_map=Values("box_map", float, 1 + BOX_MODES, 4),
     calibration=Values("calibration", float, 2),
+    solid=Maybe(SOLID_MODEL),
 )
 
 PART_DETECTOR = Record(

@@ -62,6 +62,22 @@ class Values:
         return values if self.shape else values.item()
 
 
+class Words:
+    """A tuple of strings, whose length is the symbol `count`."""
+
+    def __init__(self, name: str, count: str) -> None:
+        self.name, self.count = name, count
+
+    def write(self, value: Any, prefix: str) -> Iterator[tuple[str, Array]]:
+        yield prefix + self.name, np.array(value, str)
+
+    def read(self, arrays: Arrays, prefix: str, sizes: Sizes) -> Any:
+        words = arrays[key := prefix + self.name]
+        if words.dtype.kind != "U" or words.shape != (sizes.setdefault(self.count, words.size),):
+            raise ValueError(f"{key} is not a list of {sizes.get(self.count)} names")
+        return tuple(words.tolist())
+
+
 class OtherConstantError(ValueError):
     """The weights were trained with another value of a constant than the code has."""
 

@@ -3,9 +3,9 @@
 import math
 
 from tracker.fitting.fitter import Fit, Fitter
-from tracker.fitting.pose import Camera, in_camera_axes
+from tracker.fitting.pose import Angles, Camera, euler_angles, in_camera_axes
 from tracker.geometry import Array, Head, as_xy
-from tracker.tracking.results import Face, frozen
+from tracker.tracking.results import Expression, Face, frozen
 from tracker.tracking.tuning import TrackTuning
 
 
@@ -18,23 +18,32 @@ def _probability(log_odds: float) -> float:
     return 0.5 + 0.5 * math.tanh(log_odds / 2)
 
 
+def measured_angles(fitter: Fitter, head: Head, fit: Fit | None) -> Angles:
+    return fitter.angles(fit) if fit else euler_angles(head.yaw, head.pitch, head.frame.linear)
+
+
 class FaceBuilder:
     def __init__(self, fitter: Fitter, camera: Camera | None, size: tuple[int, int], tuning: TrackTuning) -> None:
         self.fitter, self.tuning, self.calibrated = fitter, tuning, camera is not None
-        self.camera = Camera(*camera) if camera else Camera.guess(*size)
+        self.camera = Camera(*map(float, camera)) if camera else Camera.guess(*size)
 
-    def face(self, face_id: int, head: Head, log_odds: float, fit: Fit | None) -> Face:
+    def face(self, face_id: int, head: Head, log_odds: float, fit: Fit | None, angles: Angles | None = None) -> Face:
+        """`angles` stand in for the measured ones."""
         confidence = _probability(head_log_odds(log_odds, fit, self.tuning))
         position = self.camera.locate(head.centre, head.height)
+        angles, landmarks, sigma = angles or measured_angles(self.fitter, head, fit), None, None
         if fit:
-            angles, landmarks, sigma = self.fitter.angles(fit), frozen(as_xy(fit.landmarks)), frozen(fit.sigma)
+            landmarks, sigma = frozen(as_xy(fit.landmarks)), frozen(fit.sigma)
             confidence *= _probability(fit.log_odds)
-        else:
-            angles, landmarks, sigma = (head.pitch, head.yaw, math.remainder(head.roll, math.tau)), None, None
         pitch, yaw, roll = map(math.degrees, in_camera_axes(angles, position) if self.calibrated else angles)
-        return Face(face_id, head.box, confidence, landmarks, sigma, yaw, pitch, roll, position)
+        common = face_id, head.box, confidence, landmarks, sigma, yaw, pitch, roll, position
+        if not (more := fit and self.fitter.details(fit, self.camera)):
+            return Face(*common)
+        arrays = frozen(more.landmarks_3d), frozen(more.visibility), frozen(as_xy(more.pupils))
+        gaze = math.degrees(more.gaze[0]), math.degrees(more.gaze[1])
+        return Face(*common, *arrays, gaze, Expression(more.names, more.amounts))
 
-    def refitted(self, face: Face, fit: Fit, points: Array) -> Face:
+    def refitted(self, face: Face, fit: Fit, points: Array, angles: Angles | None) -> Face:
         """The same face, had its last EM been given other points."""
         fit = self.fitter.refit(fit, points)
-        return self.face(face.id, self.fitter.head(fit), 0, fit)._replace(confidence=face.confidence)
+        return self.face(face.id, self.fitter.head(fit), 0, fit, angles)._replace(confidence=face.confidence)

@@ -5,7 +5,7 @@ Each step returns an outcome, or None if there is no head. None of them changes 
 
 from tracker.detection.model import Detection, HeadModel
 from tracker.fitting.fitter import Fit, Fitter
-from tracker.geometry import Array, Head
+from tracker.geometry import USUAL_ASPECT, Array, Head
 from tracker.tracking.templates import find_template, template_of
 from tracker.tracking.track import COASTING, DETECTED, FITTED, Outcome, Track
 from tracker.tracking.tuning import TrackTuning
@@ -15,6 +15,11 @@ def agree(first: Head, second: Head, tuning: TrackTuning) -> bool:
     least, most = tuning.agree_growth
     near = abs(first.centre - second.centre) < tuning.agree_distance * second.height
     return near and least < first.height / second.height < most
+
+
+def unseen_log_odds(seconds: float, tuning: TrackTuning) -> float:
+    """That a head is still where it is expected, so long after it was last recognised."""
+    return tuning.unseen - tuning.unseen_decay * seconds
 
 
 class Follower:
@@ -40,11 +45,13 @@ class Follower:
             warm = self.fitter.warm(pixels, last.fit, motion, time - track.motion.time)
             fit, abrupt = warm if warm.log_odds > tuning.keep_fit else None, warm.abrupt
         expected = self.fitter.head(fit) if fit and self.fitter.self_checking else last.head.moved(motion)
+        if fit and fit.log_odds < tuning.sure_turn and expected.height < tuning.shrinkage * track.sure_height:
+            fit, expected = None, expected._replace(height=track.sure_height, width=USUAL_ASPECT * track.sure_height)
 
         if fit and not abrupt:  # a good enough fit needs no verifier
             if fit.log_odds > tuning.sure_fit and last.unchecked < tuning.check_frames:
                 return Outcome(FITTED, expected, fit, last.log_odds, last.unchecked + 1, last.template, True)
-            if min(fit.log_odds, last.log_odds) > tuning.plain_fit:
+            if fit.log_odds > tuning.plain_fit and last.log_odds > tuning.plain_head:
                 return Outcome(FITTED, expected, fit, last.log_odds, exact=True)
 
         seen, fit = self._verify(pixels, expected, fit)
@@ -84,5 +91,6 @@ class Follower:
             return None
         match, head = find_template(pixels, template, expected)
         if match > self.tuning.coast_match:
-            return Outcome(COASTING, head, None, 0.0, track.latest.unchecked, template_of(pixels, head))
+            log_odds = unseen_log_odds(time - track.seen_time, self.tuning)
+            return Outcome(COASTING, head, None, log_odds, track.latest.unchecked, template_of(pixels, head))
         return None

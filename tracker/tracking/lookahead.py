@@ -9,6 +9,7 @@ import numpy as np
 
 from tracker.errors import FacetrackError
 from tracker.fitting.fitter import Fit
+from tracker.fitting.pose import Angles
 from tracker.fitting.smoothing import denoised_points, revised_points
 from tracker.geometry import Array
 from tracker.tracking.faces import FaceBuilder
@@ -24,6 +25,7 @@ class Moment(NamedTuple):
     builder: FaceBuilder  # as it was on that frame
     fits: dict[int, Fit]  # by id
     points: dict[int, Array]  # each fit's evidence, once it is revised
+    angles: dict[int, Angles | None]  # as `Outcome.angles`
 
 
 def _windows(items: Iterable[Item], before: int, after: int) -> Iterator[tuple[list[Item], Item, list[Item]]]:
@@ -76,13 +78,13 @@ def smoothed(pairs: Iterable[tuple[Item, Result]], loop: FrameLoop) -> Iterator[
         for payload, result in pairs:
             fits = {track.id: track.latest.fit for track in loop.roster.present if track.latest.fit}
             joins.extend(result.joined)
-            yield Moment(payload, result, loop.builder, fits, {})
+            yield Moment(payload, result, loop.builder, fits, {}, {t.id: t.latest.angles for t in loop.roster.present})
 
     def refitted(face: Face, past: list[Moment], now: Moment, future: list[Moment]) -> Face:
         fit, near = now.fits[face.id], [now, *_unbroken(past, face.id), *_unbroken(future, face.id)]
         times = np.array([moment.result.timestamp - now.result.timestamp for moment in near])
         points = np.array([moment.points[face.id] for moment in near])
-        return now.builder.refitted(face, fit, denoised_points(fit, points, times, tuning))
+        return now.builder.refitted(face, fit, denoised_points(fit, points, times, tuning), now.angles[face.id])
 
     revised = (_revised(now, future) for _, now, future in _windows(moments(), 0, tuning.ahead))
     for past, now, future in _windows(revised, tuning.neighbours, tuning.neighbours):

@@ -8,13 +8,15 @@ from tracker.detection.model import Detection, HeadModel, is_among
 from tracker.detection.search import HeadSearch
 from tracker.fitting.choice import choose_fitter
 from tracker.fitting.fitter import Fit
+from tracker.fitting.pose import Angles, angles_of, line_of_sight
 from tracker.geometry import Array, Head, Similarity, as_xy
 from tracker.identity.model import IdentityModel
 from tracker.identity.tuning import Prior
 from tracker.identity.watch import Watch
 from tracker.stopwatch import Stopwatch
+from tracker.tracking.continuity import continued
 from tracker.tracking.faces import FaceBuilder, head_log_odds
-from tracker.tracking.follower import Follower
+from tracker.tracking.follower import Follower, unseen_log_odds
 from tracker.tracking.recognition import Recogniser, Sighting
 from tracker.tracking.results import Result, Timings, frozen
 from tracker.tracking.roster import Roster
@@ -23,7 +25,7 @@ from tracker.tracking.settings import Settings
 from tracker.tracking.track import COASTING, UNPLACED, Outcome, Track
 from tracker.tracking.tuning import Tuning
 
-Reported = tuple[int, Head, float, Fit | None]  # the arguments of `FaceBuilder.face`
+Reported = tuple[int, Head, float, Fit | None, Angles | None]  # the arguments of `FaceBuilder.face`
 
 
 class FrameLoop:
@@ -80,7 +82,9 @@ class FrameLoop:
         fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
         self.identities.describe(pixels, head)
         Watch(0, self.tuning.identity).begin(pixels, head)
-        rehearsal.builder.face(0, fitter.head(fit), 0, fit)
+        rehearsal.builder.face(0, fitter.head(fit), 0, fit, angles_of(np.eye(3)))
+        rehearsal.builder.face(0, head, 0, None)
+        line_of_sight(0.0, 0.0, (0.0, 0.0, 1.0))
 
     def photo(self, pixels: Array) -> Result:
         """Every face in a picture that stands alone, largest first. Tracks are not touched."""
@@ -93,7 +97,7 @@ class FrameLoop:
                 found.append(outcome)
         found = sorted(found, key=lambda each: -each.head.height)[:most]
         return self._result(
-            pixels, [(i, each.head, each.log_odds, each.fit) for i, each in enumerate(found)], clock, 0.0
+            pixels, [(i, each.head, each.log_odds, each.fit, None) for i, each in enumerate(found)], clock, 0.0
         )
 
     def update(self, pixels: Array, time: float) -> Result:
@@ -114,9 +118,15 @@ class FrameLoop:
         if sightings := [*filter(None, doubted), *self._discover(pixels, thorough=changed or self._rescan)]:
             self._identify(pixels, sightings, time)
         occluded = roster.review(time)
-        found = [(track.id, track.latest.head, track.latest.log_odds, track.latest.fit) for track in roster.present]
+        followed, latest = self.tuning.track.followed, [(track.id, track.latest) for track in roster.present]
+        found: list[Reported] = [
+            (id, each.head, each.log_odds + followed, each.fit, each.angles) for id, each in latest
+        ]
         if occluded:
-            found += [(track.id, place, 0.0, None) for track, place in occluded]
+            found += [
+                (track.id, place, unseen_log_odds(time - track.seen_time, self.tuning.track) + followed, None, None)
+                for track, place in occluded
+            ]
             found = sorted(found[: self.settings.max_faces], key=lambda each: each[0])
         return self._result(pixels, found, clock, time)
 
@@ -134,6 +144,8 @@ class FrameLoop:
         """Move a track on, or lose it. If its descriptor is due, returns the prior that it is still its person."""
         tuning, priors, roster, coasted = self.tuning.track, self.tuning.identity, self.roster, track.state is COASTING
         if outcome := self.follower.follow(pixels, track, time):
+            if self.settings.warm_start and not cut:
+                outcome = continued(track.latest, outcome, self.fitter, time - track.motion.time, tuning)
             track.advance(outcome, time, tuning)
         shortest, tallest = tuning.least_height * self.search.min_face, tuning.most_height * max(self._size)
         in_view = outcome and self.search.in_frame(outcome.head) and shortest < outcome.head.height < tallest
@@ -151,6 +163,8 @@ class FrameLoop:
 
     def _describe(self, pixels: Array, outcome: Outcome, track: Track | None = None) -> Array:
         visibility = self.recogniser.visibility(outcome, track, self.fitter.self_checking)
+        if outcome.fit:  # a masked face fits well, but says little of who it is
+            visibility *= self.fitter.uncovered(outcome.fit) ** 2
         return self.identities.describe(pixels, outcome.head) * np.float32(visibility)
 
     def _look(self, pixels: Array, track: Track, prior: Prior, time: float) -> Sighting | None:
@@ -216,7 +230,10 @@ class FrameLoop:
                 if afresh := self.follower.start(pixels, Detection(outcome.head, outcome.log_odds)):
                     arrivals.append((afresh, descriptor, person))
         for outcome, descriptor, person in arrivals:
-            if self._has_room(outcome.head) and self._is_credible(outcome, roster.track_of(person) is not None):
+            before = roster.track_of(person)
+            if self._has_room(outcome.head) and self._is_credible(outcome, before is not None):
+                if before and before.state is not UNPLACED:
+                    outcome = continued(before.latest, outcome, self.fitter, time - before.seen_time, self.tuning.track)
                 roster.admit(outcome, descriptor, person, time).watch.begin(pixels, outcome.head)
                 roster.keep_largest(self.settings.max_faces or len(roster.present))
 

@@ -1,5 +1,6 @@
 """What the tracker returns."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,27 @@ def _compared_by_value(kind: Any) -> Any:
     return kind
 
 
+class Expression(Mapping[str, float]):
+    """Read-only amounts, by name."""
+
+    __slots__ = ("_amounts", "_places")
+
+    def __init__(self, places: Mapping[str, int], amounts: Sequence[float]) -> None:
+        self._places, self._amounts = places, amounts
+
+    def __getitem__(self, name: str) -> float:
+        return self._amounts[self._places[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
 @_compared_by_value
 class Face(NamedTuple):
     """One head in one frame. Its arrays are read-only. Pixel (0, 0) is the centre of the top-left pixel."""
@@ -42,6 +64,12 @@ class Face(NamedTuple):
     pitch: float  # positive looks down
     roll: float  # positive is clockwise
     position: tuple[float, float, float]  # millimetres from the camera, for a head of usual size
+    # None with no landmarks, and with a model that has only two dimensions:
+    landmarks_3d: Array | None = None  # (N, 3) millimetres in the camera's axes: fixed points on the head
+    visibility: Array | None = None  # (N,): that a point is neither covered, turned away nor outside the frame
+    pupils: Array | None = None  # (2, 2), in the mark-up's order of the eyes
+    gaze: tuple[float, float] | None = None  # degrees of yaw and pitch; (0, 0) looks into the lens
+    expression: Mapping[str, float] | None = None  # from 0 to 1, by ARKit's names; left is the person's own
 
     def __hash__(self) -> int:
         return hash((self.id, self.box))

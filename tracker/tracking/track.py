@@ -4,6 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from tracker.fitting.fitter import Fit
+from tracker.fitting.pose import Angles
 from tracker.geometry import Array, Head
 from tracker.identity.watch import Watch
 from tracker.tracking.motion import Motion
@@ -42,10 +43,11 @@ class Outcome(NamedTuple):
     template: Array | None = None  # its picture, for coasting
     exact: bool = False  # landmarks were followed here from the last frame
     abrupt: bool = False  # it jumped, or its picture did, so it may be someone else
+    angles: Angles | None = None  # to report, while they still differ from the measured ones
 
 
 class Track:
-    __slots__ = ("clear", "cover", "id", "latest", "motion", "seen_time", "state", "watch")
+    __slots__ = ("clear", "cover", "id", "latest", "motion", "seen_time", "state", "sure_height", "watch")
 
     def __init__(self, person: int, outcome: Outcome, watch: Watch, time: float) -> None:
         self.id, self.state = person, outcome.state
@@ -60,6 +62,7 @@ class Track:
         self._enter(outcome.state)
         self.latest, self.motion = outcome, Motion(outcome.head, time)
         self.seen_time = time  # when it was last recognised
+        self.sure_height = outcome.head.height  # when it last came from anything but a doubtful warm fit
         self.watch = watch
         self.clear: Motion | None = None  # when no other head last crowded it
         self.cover: Head | None = None  # the head that it went behind
@@ -71,6 +74,8 @@ class Track:
         self.latest, self.motion = outcome, self.motion.to(outcome.head, time, outcome.exact, tuning)
         if outcome.state is not COASTING:
             self.seen_time = time
+        if not (outcome.exact and outcome.fit) or outcome.fit.log_odds > tuning.sure_turn:
+            self.sure_height = outcome.head.height
 
     def drop_fit(self) -> None:
         """The next frame starts cold."""

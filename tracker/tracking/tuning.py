@@ -1,5 +1,6 @@
 """The tuned numbers of tracking, and those of all stages as one object. What a user chooses is in `settings`."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,11 +15,16 @@ class TrackTuning:
     start_fit: float = -1.0
     keep_fit: float = -2.0
     sure_fit: float = 2.0  # it needs no verifier for a while
+    sure_turn: float = 3.0  # its turn and growth since the last frame are taken as they stand
     verifying_fit: float = 4.0  # it stands in for the verifier of a head model that has none
     plain_fit: float = 7.0  # real faces usually reach it; clutter, profiles and printed faces do not
 
     # A head's log odds.
-    keep_head: float = -1.0
+    keep_head: float = -1.6
+    plain_head: float = 3.6  # with a plain fit, it needs no verifier for as long as that lasts
+    followed: float = 2.5  # added to the confidence of a head in video, which earlier frames bear out
+    unseen: float = -0.8  # of one that is no longer recognised
+    unseen_decay: float = 3.0  # a second
     unfitted: float = 1.0  # against a detection that no fit bears out
     fit_share: float = 0.5  # of a fit's log odds, that speaks for there being a head
     fit_reach: float = 2.0  # the most that a fit can add
@@ -28,6 +34,7 @@ class TrackTuning:
     check_frames: int = 30  # how often the verifier looks at a face whose fit is sure but not plain
     agree_distance: float = 0.3  # within which a fit's box and a detection are one head
     agree_growth: tuple[float, float] = (0.65, 1.5)  # and the ratio of their heights
+    shrinkage: float = 0.8  # of a head's last sure height, below which a doubtful fit has slid onto a part of it
     search_reach: float = 0.9  # around a head that is not where it was expected
     watch_reach: float = 0.7  # around an absent head's last place
     watched: int = 2  # absent heads whose last place is searched on every frame
@@ -40,6 +47,7 @@ class TrackTuning:
     blank: float = 0.03  # a thumbnail's standard deviation, of full brightness, below which it shows no scene
 
     # Motion.
+    turn_rate: float = math.radians(150)  # a second, at which a pose that has no landmarks behind it may change
     shortest_step: float = 1e-3  # seconds; frames that arrive in a burst say nothing of speed
     longest_leap: float = 0.15  # seconds over which a velocity is extrapolated to the next frame
     largest_turn: float = 0.3  # of log size and roll together, that is extrapolated

@@ -1,4 +1,4 @@
-"""Turning scores into probabilities."""
+"""Small regressions: from scores to probabilities, and linear maps."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,3 +10,9 @@ def fit_logistic(features: Array, outcomes: Array) -> Array:
     """The weights, intercept last, of a logistic regression. A light penalty keeps separable data finite."""
     signed = np.c_[features, np.ones(len(features))] * np.where(outcomes, 1, -1)[:, None]
     return minimize(lambda w: np.logaddexp(0, -signed @ w).sum() + 0.01 * w @ w, np.zeros(signed.shape[1])).x
+
+
+def ridge(features: Array, targets: Array, penalty: float) -> Array:
+    """The first feature is the constant, which is not held back."""
+    weights = np.diag([1e-9] + [penalty] * (features.shape[1] - 1))
+    return np.ascontiguousarray(np.linalg.solve(features.T @ features + weights, features.T @ targets))

@@ -1,5 +1,6 @@
 """The variants under study, and one's run over a take."""
 
+from dataclasses import replace
 from time import perf_counter
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ def run_variant(model: ShapeModel, settings: Settings, take: Take) -> Run:
     count, steps, example = len(take.frames), list[Step](), list[Estimate]()
     shapes, b = np.full((count, len(model.prior.mean)), complex(np.nan, np.nan)), np.full((count, BOX_MODES), np.nan)
     searches, milliseconds = np.full((count, len(Convergence._fields)), np.nan), np.full(count, np.nan)
+    model = replace(model, solid=None) if settings.observer else model  # ASM's rule has no form in three dimensions
     fitter, tuning = choose_fitter(model, settings.observer, settings.update, settings.steadiness), TrackTuning()
     fitter.watch, fit = steps.append, None
     last: Motion | None = None
@@ -60,5 +62,5 @@ def run_variant(model: ShapeModel, settings: Settings, take: Take) -> Run:
             last = None
             continue
         last = last.to(placed, time, True, tuning) if last else Motion(placed, time)
-        shapes[index], b[index] = motion.undo(fit.landmarks), steps[-1].estimate.b[:BOX_MODES]
+        shapes[index], b[index] = motion.undo(fit.landmarks), Estimate.at(model.prior, fit.landmarks, BOX_MODES).b
     return Run(as_xy(shapes), b / np.sqrt(model.prior.variances[:BOX_MODES]), searches, milliseconds, example)

@@ -1,7 +1,9 @@
 """Training of the observer's net. `btsm.learned.locate` is its compiled twin."""
 
 import warnings
+from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,14 +20,14 @@ from tracker.btsm.learned import (
 from tracker.compute.network import Network
 from tracker.geometry import Array, as_complex, as_xy
 from tracker.progress import Progress
-from tracker.training.nets import Spec, Stack, as_maps, optimise, polish, to_array
-from tracker.training.shape.crops import Batch, FaceCrops
+from tracker.training.nets import Spec, Stack, as_maps, optimise, to_array
+from tracker.training.shape.crops import FaceCrops
+from tracker.training.shape.loss import Goals, Prediction, point_loss
 
-BATCH, TWINS = 64, 16
-CONTEXT, HIDDEN, MESSAGES = 128, 64, 5
-GUESS_GAIN = 4  # pixels for a unit of output, so that the first steps are of a useful size
-STEADINESS = 0.8  # the weight of agreement between twins
-LOST = 12.0  # the error, in pixels, that is taught for a crop with no face
+BATCH, TWINS = 64, 12
+CONTEXT, HIDDEN, MESSAGES = 192, 64, 5
+GUESS_GAIN = 6  # pixels for a unit of output, so that the first steps are of a useful size
+WEIGHT_DECAY = 0.05
 
 
 def _read(maps: Tensor, stride: int, points: Tensor) -> Tensor:
@@ -45,35 +47,37 @@ def _read(maps: Tensor, stride: int, points: Tensor) -> Tensor:
 
 
 class TrainablePointNet(nn.Module):
-    def __init__(self, mean: Array) -> None:
+    def __init__(self, mean: Array, measures: int = 0) -> None:
         super().__init__()
         count = len(mean)
         self.mean = torch.tensor(as_xy(mean), dtype=torch.float32)
-        self.fine = Stack(1, [Spec(16, 4, 2), Spec(32, 3, 2)])
+        self.fine = Stack(1, [Spec(16, 4, 2, normalised=False), Spec(32, 3, 2)])
         self.middle = Stack(32, [Spec(48, 3, 2, 1), Spec(48, 3, 1, 1)])
-        self.context = Stack(48, [Spec(64, 3, 2, 1), Spec(64, 3, 1, 1), Spec(96, 3, 2, 1), Spec(CONTEXT, 3)])
+        self.context = Stack(48, [Spec(64, 3, 2, 1), Spec(96, 3, 1, 1), Spec(96, 3, 2, 1), Spec(CONTEXT, 3)])
         self.guess = Stack(CONTEXT, [Spec(2 * count, hidden=False)])
         self.local = Stack(WINDOW**2 + 32 + 48, [Spec(96), Spec(HIDDEN), Spec(HIDDEN, hidden=False)])
         self.point_bias = nn.Parameter(torch.zeros(count, HIDDEN))
         self.point_weights = nn.Parameter(torch.randn(count, OWN_OUTPUTS + MESSAGES, HIDDEN) * 0.02)
-        self.mixer = Stack(CONTEXT + count * MESSAGES, [Spec(CONTEXT), Spec(OWN_OUTPUTS * count, hidden=False)])
+        self.outputs = [OWN_OUTPUTS * count, count, measures, measures]
+        self.mixer = Stack(CONTEXT + count * MESSAGES, [Spec(CONTEXT), Spec(sum(self.outputs), hidden=False)])
 
-    def forward(self, patches: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The first guess (batch, N, 2), the corrected points and log σ."""
+    def forward(self, patches: Tensor) -> Prediction:
         batch, fine = len(patches), self.fine(patches)
         middle = self.middle(fine)
         context = self.context(middle).float()
         guess = self.mean + GUESS_GAIN * self.guess(context).view(batch, -1, 2)
         at = guess.detach()
         if self.training:  # guesses are worse on unseen faces
-            at = at + 0.4 * torch.randn_like(at) + 0.4 * torch.randn(batch, 1, 2)
+            at = at + 0.3 * torch.randn_like(at) + 0.3 * torch.randn(batch, 1, 2)
         windows = torch.from_numpy(local_windows(patches[:, 0].contiguous().numpy(), as_complex(at.numpy())))
         samples = windows, _read(fine, FINE_STRIDE, at), _read(middle, MIDDLE_STRIDE, at)
         hidden = self.local(torch.cat(samples, -1)[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
         own = torch.einsum("bnh,noh->bno", (hidden + self.point_bias).relu(), self.point_weights)
         messages = torch.cat([context.flatten(1), own[..., OWN_OUTPUTS:].flatten(1)], 1)
-        result = own[..., :OWN_OUTPUTS] + self.mixer(messages[..., None, None]).view(batch, -1, OWN_OUTPUTS)
-        return guess, at + result[..., :2], result[..., 2].clamp(-4, 4)
+        shared, cover, measures, errors = self.mixer(messages[..., None, None]).flatten(1).split(self.outputs, 1)
+        result = own[..., :OWN_OUTPUTS] + shared.unflatten(1, (-1, OWN_OUTPUTS))
+        points, cover = at + result[..., :2], cover + own[..., OWN_OUTPUTS]
+        return Prediction(guess, points, result[..., 2].clamp(-4, 4), cover, measures, errors.clamp(-6, 2))
 
     def export(self) -> PointNet:
         layer = self.guess[0].export()
@@ -84,40 +88,22 @@ class TrainablePointNet(nn.Module):
         return PointNet(*trunk, guess, self.local.export(), *per_point, self.mixer.export())
 
 
-def _length(vectors: Tensor) -> Tensor:
-    return (vectors.square().sum(-1) + 0.01).sqrt()
-
-
-def _loss(net: TrainablePointNet, batch: Batch, neighbours: Tensor, lids: Array | None) -> Tensor:
-    guess, points, log_spread = net(as_maps(batch.patches))
-    truth, faceless = torch.tensor(as_xy(batch.shapes), dtype=torch.float32), torch.from_numpy(batch.faceless)
-    error = points - truth
-    distance = _length(error)
-    # Errors against a point's neighbours keep small gaps, such as the eyelids', true.
-    detail = _length(
-        error[:, :, None] - error.index_select(1, neighbours.view(-1)).unflatten(1, neighbours.shape)
-    ).mean(-1)
-    position = (distance + 0.5 * _length(guess - truth) + 0.5 * detail)[~faceless].mean()
-    if lids is not None:
-        position = position + _length(error[:, lids[0]] - error[:, lids[1]])[~faceless].mean()
-    # Twins must err alike wherever both show the face. The label's own error cancels, and jitter is left.
-    covered = torch.from_numpy(batch.covered)
-    unsteady = (_length(error[:TWINS] - error[-TWINS:]) * (1 - covered[-TWINS:])).mean()
-    # A face that has been seen many times is known even under a cover; an unseen one is not.
-    expected = torch.where(faceless[:, None], LOST, distance.detach() * (1 + covered))
-    return position + STEADINESS * unsteady + 0.3 * (expected * (-log_spread).exp() + log_spread).mean()
-
-
-def train_point_net(crops: FaceCrops, steps: int, seed: int, progress: Progress) -> PointNet:
-    torch.manual_seed(seed)
-    net = TrainablePointNet(crops.mean)
-    neighbours = torch.from_numpy(abs(crops.mean[:, None] - crops.mean).argsort(1)[:, 1:4].copy())
+def train_point_net(
+    net: TrainablePointNet,
+    crops: FaceCrops,
+    steps: int,
+    progress: Progress,
+    measure_weights: Array | None = None,
+    checkpoint: Path | None = None,
+) -> None:
+    mean, markup = crops.mean, crops.markup
+    lips = markup.features.get("inner_lips", np.empty(0, np.int64)).reshape(2, -1)
+    gaps = np.c_[markup.lids, [lips[0], lips[1, ::-1]]]
+    weights = np.zeros(0) if measure_weights is None else measure_weights
+    goals = Goals(abs(mean[:, None] - mean).argsort(1)[:, 1:4].copy(), gaps, weights.astype(np.float32), TWINS)
 
     def loss_at(_: int) -> Tensor:
-        lids = crops.markup.lids if crops.winking and crops.can_blink else None
-        return _loss(net, crops.batch(BATCH, twins=TWINS), neighbours, lids)
+        batch = crops.batch(BATCH, twins=TWINS)
+        return point_loss(net(as_maps(batch.patches)), batch, goals)
 
-    optimise(net, loss_at, progress(range(steps), "Observer"), steps, 0.1)
-    crops.winking = True
-    polish(net, loss_at, progress(range(steps // 10), "Winks"), steps // 10, 4e-4)
-    return net.export()
+    optimise(net, loss_at, progress(range(steps), "Observer"), steps, WEIGHT_DECAY, checkpoint)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.btsm.em import Estimate, btsm_update
+from tracker.btsm.em import Estimate
 from tracker.btsm.learned import FACE, LearnedObserver, PointNet
 from tracker.btsm.model import BOX_MODES, ShapeModel, start_features
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.procrustes import procrustes_mean
-from tracker.btsm.search import RANKS, Crop
+from tracker.btsm.search import Crop
 from tracker.compute.resample import as_pixels, size_of
 from tracker.detection.model import HeadModel
 from tracker.detection.search import HeadSearch
@@ -21,10 +21,12 @@ from tracker.fitting.choice import choose_fitter
 from tracker.fitting.pose import projector
 from tracker.geometry import CIRCLE_90, Array, Head, Similarity, extent, overlap
 from tracker.progress import Progress
-from tracker.training.calibration import fit_logistic
+from tracker.training.calibration import fit_logistic, ridge
+from tracker.training.data.augment import Augmenter
 from tracker.training.data.faces import Faces, load_faces
 from tracker.training.data.markup import learn_markup, learn_solid
 from tracker.training.shape.crops import FaceCrops
+from tracker.training.shape.examples import PhotoExamples
 from tracker.training.shape.profiles import learn_profiles
 
 FEWEST_FACES = 20
@@ -38,49 +40,50 @@ class TrainedShape(NamedTuple):
     scores: dict[str, float]  # on the faces that were held out
 
 
-def crops_of(faces: Faces, seed: int) -> FaceCrops:
+def examples_of(faces: Faces, seed: int) -> PhotoExamples:
     mean = procrustes_mean(faces.shapes)
-    return FaceCrops(*faces, mean * FACE / extent(mean), learn_markup(faces.shapes), np.random.default_rng(seed))
+    vary = Augmenter(np.random.default_rng(seed), [as_pixels(photo) for photo in faces.photos])
+    return PhotoExamples(*faces, mean * FACE / extent(mean), learn_markup(faces.shapes), vary)
+
+
+def crops_of(faces: Faces, seed: int) -> FaceCrops:
+    examples = examples_of(faces, seed)
+    return FaceCrops(examples.draw, examples.mean, examples.markup, examples.vary)
+
+
+def detect_face(heads: HeadModel, photo: Array, shape: Array) -> Head | None:
+    size, around = extent(shape), Head(shape.mean(), extent(shape), extent(shape))
+    search = HeadSearch(heads, *size_of(photo), max(0.6 * size, 16), SearchTuning())
+    return next((head for head, *_ in search.everywhere(as_pixels(photo), 0) if overlap(head, around) > 0.6), None)
 
 
 def detect_faces(heads: HeadModel, faces: Faces) -> list[tuple[Array, Array, Head]]:
     """Each photo and shape with the head that the detector finds there, if it finds one."""
-    found = []
-    for photo, shape in zip(*faces):
-        size, pixels = extent(shape), as_pixels(photo)
-        around = Head(shape.mean(), size, size)
-        detections = HeadSearch(heads, *size_of(photo), max(0.6 * size, 16), SearchTuning()).everywhere(pixels, 0)
-        found += [(pixels, shape, head) for head, *_ in detections if overlap(head, around) > 0.6][:1]
-    return found
-
-
-def _ridge(features: Array, targets: Array, penalty: float) -> Array:
-    """The first feature is the constant, which is not held back."""
-    weights = np.diag([1e-9] + [penalty] * (features.shape[1] - 1))
-    return np.ascontiguousarray(np.linalg.solve(features.T @ features + weights, features.T @ targets))
+    return [
+        (as_pixels(photo), shape, head) for photo, shape in zip(*faces) if (head := detect_face(heads, photo, shape))
+    ]
 
 
 def _head_maps(prior: ShapePrior, detected: list[tuple[Array, Array, Head]]) -> tuple[Array, Array]:
     """From a head to a starting shape, and from a fitted shape back to a head."""
     starts = np.array([head.frame.undo(shape) for _, shape, head in detected])
-    start_map = _ridge(np.array([start_features(head) for *_, head in detected]), starts, 0.5)
+    start_map = ridge(np.array([start_features(head) for *_, head in detected]), starts, 0.5)
     features, boxes = np.zeros((len(detected), 1 + BOX_MODES)), []
     for row, (_, shape, head) in zip(features, detected):
         estimate = Estimate.at(prior, shape, BOX_MODES)
         row[:] = 1, *estimate.b
         centre, height, width, *_ = head.moved(estimate.pose.inverse())
         boxes.append((centre.real, centre.imag, height, width))
-    return start_map, _ridge(features, np.array(boxes), 0.05)
+    return start_map, ridge(features, np.array(boxes), 0.05)
 
 
-def _calibration(model: ShapeModel, observer: LearnedObserver, crops: FaceCrops) -> Array:
+def fit_calibration(observer: LearnedObserver, crops: FaceCrops) -> Array:
     """How the odds of a right fit fall with its sigma, on spoilt crops of unseen faces and on crops of none."""
     batch, spreads, right = crops.batch(2000, faceless=100), [], []
-    for patch, truth, faceless in zip(batch.patches, batch.shapes, batch.faceless):
-        points, variances, sigma = observer.observe(Crop(patch, Similarity(1 + 0j, 0j)), truth, 0)
-        fit = btsm_update(model.prior, RANKS[-1], points, variances, Estimate.at(model.prior, points, RANKS[-1]))
-        spreads.append([model.log_mean_sigma(fit, sigma)])
-        right.append(abs(fit.shape - truth).mean() < RIGHT * extent(truth) and not faceless)
+    for patch, truth, weights in zip(batch.patches, batch.shapes, batch.weights):
+        seen = observer.observe(Crop(patch, Similarity(1 + 0j, 0j)), truth, 0)
+        spreads.append([np.log(seen.sigma.mean() / FACE)])
+        right.append(weights.any() and np.average(abs(seen.points - truth), weights=weights) < RIGHT * FACE)
     return fit_logistic(np.array(spreads), np.array(right))
 
 
@@ -96,9 +99,8 @@ def complete_model(
     net: PointNet | None, training: Faces, held_out: Faces, heads: HeadModel, seed: int, progress: Progress
 ) -> TrainedShape:
     """Everything but the net. `training` comes with its mirror images."""
-    crops = crops_of(training, seed)
-    markup, crops.winking = crops.markup, True
-    blinks = crops.blinking_shapes(len(training.shapes) // 2)
+    examples = examples_of(training, seed)
+    markup, blinks = examples.markup, examples.blinking_shapes(len(training.shapes) // 2)
     prior = ShapePrior.learn(np.concatenate([training.shapes, blinks]))
     detected, unseen = (
         detect_faces(heads, training.subset(np.s_[:: 1 + len(training.shapes) // 2000])),
@@ -122,7 +124,7 @@ def complete_model(
         )
         gain = float(np.quantile(errors / sigma, 0.9) / CIRCLE_90)
         learned = LearnedObserver(net, model.extent, gain, gain * np.median(sigma, 0), shares)
-        model = replace(model, learned=learned, calibration=_calibration(model, learned, crops_of(held_out, seed)))
+        model = replace(model, learned=learned, calibration=fit_calibration(learned, crops_of(held_out, seed)))
         scores["learned_error_percent"] = 100 * errors.mean()
     return TrainedShape(model, scores)
 
@@ -145,8 +147,13 @@ def train_shape(
     training, held_out = split_faces(source, progress)
     net = None
     if learned:
-        from tracker.training.shape.point_net import train_point_net
+        import torch
+
+        from tracker.training.shape.point_net import TrainablePointNet, train_point_net
 
         steps = max(round(effort * min(MOST_STEPS, STEPS_PER_FACE * len(training.shapes))), 1)
-        net = train_point_net(crops_of(training, seed), steps, seed, progress)
+        torch.manual_seed(seed)
+        trained = TrainablePointNet((crops := crops_of(training, seed)).mean)
+        train_point_net(trained, crops, steps, progress)
+        net = trained.export()
     return complete_model(net, training, held_out, heads, seed, progress)
