@@ -15,10 +15,12 @@ from tracker.tracking.results import Face, Result, Timings
 
 Colour = tuple[int, int, int]
 BITS = 4  # of a pixel's fraction, in OpenCV's drawing calls
-WHITE, DOUBT = (255, 255, 255), (40, 170, 255)
+WHITE, DOUBT, HIDDEN, GAZE = (255, 255, 255), (40, 170, 255), (170, 170, 170), (255, 255, 120)
 AXES = ((60, 60, 255), (60, 220, 60), (255, 140, 40))  # to the side, up, and out of the face
 STAGES = {"detect": (255, 170, 70), "observe": (110, 220, 110), "EM": (220, 130, 255)}
 DOUBTFUL = 1.9  # times a point's usual sigma
+SHOWN = 0.4  # the least expression that is named
+LABELLED = 250  # under a face this many text scales tall
 
 
 def colour_of(face_id: int) -> Colour:
@@ -34,6 +36,10 @@ def _fixed(points: Array | list[float]) -> Array:
 def draw_lines(image: Array, segments: Array, colour: Colour, width: int) -> None:
     if len(segments):
         cv2.polylines(image, _fixed(segments), False, colour, width, cv2.LINE_AA, BITS)
+
+
+def _dashes(image: Array, segments: Array, colour: Colour, width: int) -> None:
+    draw_lines(image, 0.72 * segments + 0.28 * segments[:, ::-1], colour, width)
 
 
 def _circle(image: Array, centre: Array, radius: float, colour: Colour, width: int) -> None:
@@ -84,16 +90,36 @@ class Painter:
         self, image: Array, face: Face, points: Array, sigma: Array, flip: Array, shift: Array, width: int
     ) -> None:
         doubtful = self.model.relative_sigma(as_complex(points), sigma) > DOUBTFUL
+        hidden = np.zeros_like(doubtful) if face.visibility is None else face.visibility < 0.5
         points, links, colour = points * flip + shift, self.model.markup.links, colour_of(face.id)
-        unsure = doubtful[links].any(1)
-        draw_lines(image, points[links[~unsure]], colour, width)
-        ends = points[links[unsure]]
-        draw_lines(image, 0.72 * ends + 0.28 * ends[:, ::-1], DOUBT, width)
+        unseen, doubtful = hidden[links].any(1), doubtful & ~hidden
+        unsure = doubtful[links].any(1) & ~unseen
+        _dashes(image, points[links[unseen]], HIDDEN, 1)
+        _dashes(image, points[links[unsure]], DOUBT, width)
+        draw_lines(image, points[links[~unsure & ~unseen]], colour, width)
         for point in np.delete(points, links.ravel(), 0):
             _circle(image, point, width, colour, -1)
         for index in np.flatnonzero(doubtful | self.uncertainty):
             radius = CIRCLE_90 * sigma[index] if self.uncertainty else 0.8 * width
             _circle(image, points[index], radius, DOUBT if doubtful[index] else colour, 1)
+
+    def _eyes(self, image: Array, face: Face, flip: Array, shift: Array, width: int) -> None:
+        """Each pupil that can be seen, with its line of sight."""
+        if face.pupils is None or face.gaze is None or face.visibility is None or face.expression is None:
+            return
+        yaw, pitch = map(math.radians, face.gaze)
+        line = -0.3 * face.box[3] * rotation(pitch, yaw, 0)[:2, 2] * flip
+        for pupil, eye, side in zip(face.pupils * flip + shift, self.model.markup.eyes, ("Right", "Left")):
+            if face.visibility[eye].mean() > 0.5 > face.expression[f"eyeBlink{side}"]:
+                draw_lines(image, np.array([[pupil, pupil + line]]), GAZE, width)
+                _circle(image, pupil, 0.008 * face.box[3] + 0.5, GAZE, -1)
+
+    def _expression(self, image: Array, face: Face, x: float, y: float) -> None:
+        """The strongest few, without the looks, which the gaze shows."""
+        named = (face.expression or {}).items()
+        strong = sorted((-amount, name) for name, amount in named if amount > SHOWN and not name.startswith("eyeLook"))
+        for row, (amount, name) in enumerate(strong[:3], 1):
+            write(image, f"{name} {-amount:.1f}", x, y + 36 * row * text_scale(image), backed=True)
 
     def _face(self, image: Array, face: Face, mirror: bool) -> None:
         x, y, w, h = face.box
@@ -104,6 +130,9 @@ class Painter:
             draw_lines(image, corners[None, [0, 1, 2, 3, 0]], colour, width)
         else:
             self._landmarks(image, face, face.landmarks, face.sigma, flip, shift, width)
+            self._eyes(image, face, flip, shift, width)
+            if h > LABELLED * text_scale(image):
+                self._expression(image, face, corners[:, 0].min(), y + 1.05 * h)
         origin = corners[:2].mean(0)
         axes = rotation(*map(math.radians, (face.pitch, face.yaw, face.roll)))[:2].T * [[1], [-1], [-1]] * flip
         for axis, axis_colour in zip(axes, AXES):

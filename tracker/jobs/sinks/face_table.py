@@ -6,10 +6,13 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
+from tracker.fitting.pose import line_of_sight
 from tracker.jobs.sinks.base import Entry, Setup, Table
 from tracker.tracking.results import Face
 
 POSE_COLUMNS = ("pose_Tx", "pose_Ty", "pose_Tz", "pose_Rx", "pose_Ry", "pose_Rz")
+PUPIL_COLUMNS = tuple(f"pupil_{eye}_{axis}" for eye in "01" for axis in "xy")
+GAZE_COLUMNS = (*(f"gaze_{eye}_{axis}" for eye in "01" for axis in "xyz"), "gaze_angle_x", "gaze_angle_y")
 
 
 class FaceTable(Table):
@@ -45,7 +48,27 @@ class FaceTable(Table):
     def columns(self) -> list[str]:
         x, y, sigma = ([f"{name}_{i}" for i in range(self._points)] for name in ("x", "y", "sigma"))
         start = ["frame", "face_id", "timestamp", "confidence", "success", *POSE_COLUMNS]
-        return [*start, *x, *y, "box_x", "box_y", "box_w", "box_h", *sigma]
+        return [*start, *x, *y, "box_x", "box_y", "box_w", "box_h", *sigma, *self._solid_columns]
+
+    @cached_property
+    def _solid_columns(self) -> list[str]:
+        if not (solid := self.setup.model.solid):
+            return []
+        points = [f"{name}_{i}" for name in ("X", "Y", "Z", "visibility") for i in range(self._points)]
+        return [*points, *PUPIL_COLUMNS, *GAZE_COLUMNS, *solid.reported_names]
+
+    def _solid_cells(self, face: Face) -> str:
+        solid, visibility, pupils, gaze, expression = face[-5:]
+        if solid is None or visibility is None or pupils is None or gaze is None or expression is None:
+            return "," * len(self._solid_columns)
+        x, y, z = line = line_of_sight(math.radians(gaze[0]), math.radians(gaze[1]), face.position)
+        gaze_cells = 8 * ",%.4f" % (*line, *line, math.atan2(x, -z), math.atan2(y, -z))
+        return (
+            3 * self._points * ",%.1f" % tuple(solid.T.ravel().tolist())
+            + (self._points + 4) * ",%.2f" % (*visibility.tolist(), *pupils.ravel().tolist())
+            + gaze_cells
+            + len(expression) * ",%.3f" % tuple(expression.values())
+        )
 
     def _cells(self, face: Face) -> str:
         pose = *face.position, *map(math.radians, (face.pitch, face.yaw, face.roll))
@@ -60,5 +83,7 @@ class FaceTable(Table):
         if self.setup.smooth:
             self._earlier.update(entry.result.joined)
         number, time = entry.info.number, entry.result.timestamp
-        rows = [f"{number},{face.id},{time:.6f}{self._cells(face)}" for face in entry.result.faces]
+        rows = [
+            f"{number},{face.id},{time:.6f}{self._cells(face)}{self._solid_cells(face)}" for face in entry.result.faces
+        ]
         return rows or [f"{number},,{time:.6f}{self._no_face}"]
