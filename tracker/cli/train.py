@@ -1,7 +1,9 @@
 """facetrack train, and facetrack evaluate"""
 
+import hashlib
 import math
 import os
+import shutil
 from collections.abc import Mapping
 from functools import partial
 from importlib.util import find_spec
@@ -87,6 +89,38 @@ def shape(
         faces, load_model(HeadModel, head_model), observer == "learned", seed, effort, terminal.progress
     )
     _save(output, *trained, source, seed=seed, effort=effort)
+
+
+@train.command()
+@click.argument("recipe", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("-o", "--output", type=FILE, default="shape.npz", help="The model file to write.")
+@options.head_model
+@common
+def solid(recipe: Path, output: Path, head_model: Path | None, overwrite: bool, seed: int, effort: float) -> None:
+    """Learn 68 landmarks in 3D, with eyes and expressions, like the bundled model.
+
+    RECIPE is a TOML file that lists the data. What its open sources alone give is written too, as NAME.open.npz.
+    The same command resumes a run that was stopped.
+    """
+    _require_torch("use `train shape --observer profile`")
+    from tracker.detection.model import HeadModel
+    from tracker.io.model_files import load_model
+    from tracker.training.solid.sources import read_recipe
+    from tracker.training.solid.train import train_solid
+
+    terminal.refuse_existing([output], overwrite)
+    plan, heads = read_recipe(recipe), load_model(HeadModel, head_model)
+    run = hashlib.sha256(f"{recipe.read_bytes()!r} {seed} {effort}".encode()).hexdigest()[:8]
+    checkpoints, open_output = output.with_suffix(f".checkpoints-{run}"), output.with_suffix(".open.npz")
+    terminal.refuse_existing([open_output], overwrite or checkpoints.exists())
+    for sources, trained in train_solid(plan, heads, checkpoints, seed, effort, terminal.progress):
+        path = output if len(sources) == len(plan.faces) else open_output
+        about: dict[str, Any] = {
+            "sources": [source.name for source in sources],
+            "open": all(source.open for source in sources),
+        }
+        _save(path, *trained, recipe, seed=seed, effort=effort, **about)
+    shutil.rmtree(checkpoints)
 
 
 @train.command()

@@ -1,0 +1,156 @@
+"""What the nets learn from: real faces and redrawn ones, mixed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from tracker.btsm.learned import FACE
+from tracker.btsm.solid import ANGLES, SolidPrior, mean_seen_from
+from tracker.btsm.solid_em import SolidEstimate
+from tracker.btsm.solid_model import EYE_EXPRESSIONS, LOOK, ROOT_FLOOR
+from tracker.geometry import Array, Similarity, align, extent
+from tracker.markup import IBUG
+from tracker.training.shape.crops import FaceCrops
+from tracker.training.shape.examples import Example, blinking, some_eyes
+from tracker.training.solid import ibug
+from tracker.training.solid.portraits import Portrait
+from tracker.training.solid.redraw import Drawing, Take
+from tracker.training.solid.sources import Source
+from tracker.training.solid.studio import Studio
+
+POOL, TAKES = 5000, 3  # redrawn faces that are kept, and that are made of one photo at a time
+# Nobody has labelled which points of a real face lie under its hair.
+HAIR_UNKNOWN = np.where(np.isin(range(ibug.POINTS), np.r_[ibug.JAW, IBUG.regions["brows"]]), np.nan, 0)
+USES, EYE_USES = 12, 33  # of each, on average
+EYES_BY_PEOPLE = 0.4  # the eye net is shown fewer of the sources that people labelled, as they are small
+BY_MODEL, FILLED_IN = 0.55, 0.25  # the weight of a label, against a person's
+
+
+class Face(NamedTuple):
+    photo: Array  # grey
+    points: Array  # (70,) complex; a pupil may be NaN
+    weights: Array  # (70,)
+    angles: Array
+    expression: Array  # NaN where unknown
+    pose: Similarity  # from the mean's millimetres, as it is seen from those angles
+    covered: Array  # (68,): how far each point is hidden; NaN if unknown
+
+
+class Fitted(NamedTuple):
+    source: Source
+    portraits: list[Portrait]
+    fits: list[SolidEstimate]
+
+
+def _face(
+    prior: SolidPrior, photo: Array, points: Array, weights: Array, angles: Array, expression: Array, covered: Array
+) -> Face:
+    return Face(
+        photo,
+        points,
+        weights,
+        angles,
+        expression,
+        align(mean_seen_from(prior, *angles), points[: ibug.POINTS]),
+        covered,
+    )
+
+
+def real_face(prior: SolidPrior, portrait: Portrait, fit: SolidEstimate) -> Face:
+    """Points that nobody placed are the fit's."""
+    known, points = np.isfinite(portrait.points), portrait.points.copy()
+    points[: ibug.POINTS] = np.where(known[: ibug.POINTS], points[: ibug.POINTS], fit.shape)
+    weights = np.where(known, 1 if portrait.by_people else BY_MODEL, np.isfinite(points) * FILLED_IN)
+    return _face(prior, portrait.photo, points, weights, fit.state[:ANGLES], portrait.expression, HAIR_UNKNOWN)
+
+
+def mirror_image(face: Face) -> Face:
+    photo, points, weights, angles, expression, (linear, shift), covered = face
+    edge = photo.shape[1] - 1
+    pose = Similarity(linear.conjugate(), edge - shift.conjugate())
+    labels = edge - points[ibug.TWINS].conj(), weights[ibug.TWINS], angles * (-1, 1), expression[ibug.EXPRESSION_TWINS]
+    return Face(cv2.flip(photo, 1), *labels, pose, covered[IBUG.mirror])
+
+
+def _rarity(face: Face, eyes: bool) -> float:
+    """Unusual poses and expressions are shown more often."""
+    given = dict(zip(ibug.EXPRESSIONS, np.nan_to_num(face.expression).tolist()))
+    shut = min(given["eyeBlinkLeft"], given["eyeBlinkRight"]) > 0.45
+    if eyes:
+        return (1 + 3 * shut) * (1 if np.isfinite(face.points[-1]) else 0.3)
+    grimace = max(2 * given["jawOpen"], 2 * given["mouthLeft"], 2 * given["mouthRight"], 0.7 * given["mouthPucker"])
+    return 1 + shut + 4 * min(grimace, 0.8) + 2 * min(abs(face.angles[0]), 0.8) + 3 * min(abs(face.angles[1]), 0.5)
+
+
+def root(expression: Array) -> Array:
+    return np.sqrt(expression + ROOT_FLOOR)
+
+
+class Examples:
+    def __init__(self, sources: Sequence[Fitted], studio: Studio, redrawn: float, eyes: bool = False) -> None:
+        """`redrawn` is the share of faces that come from the studio. With `eyes`, the mix suits the eye net."""
+        self.studio, self.redrawn, self.eyes, self.vary = studio, redrawn, eyes, studio.vary
+        self._fitted = [pair for each in sources for pair in zip(each.portraits, each.fits)]
+        self._real = [real_face(studio.prior, *pair) for pair in self._fitted]
+        real_odds, sitter_odds, rarities = [], [], iter(_rarity(face, eyes) for face in self._real)
+        for source, portraits, _ in sources:
+            odds = np.array([next(rarities) for _ in portraits])
+            share = source.share * (EYES_BY_PEOPLE if eyes and source.points else 1)
+            real_odds += list(share * odds / odds.sum())
+            sitter_odds += [source.redrawn / len(portraits) for _ in portraits]
+        self._real_odds, self._sitter_odds = np.cumsum(real_odds), np.cumsum(sitter_odds)
+        self._pool: list[Face] = []
+
+    def _pick(self, odds: Array) -> int:
+        return int(odds.searchsorted(self.vary.between(0, odds[-1])))
+
+    def takes(self) -> tuple[Face, list[tuple[Take, Drawing]]]:
+        """A real face, and a few new pictures of it."""
+        index = self._pick(self._sitter_odds)
+        return self._real[index], self.studio.redraw(*self._fitted[index], TAKES, self.eyes)
+
+    def _redraw(self) -> None:
+        source, takes = self.takes()
+        for take, drawing in takes:
+            weights = np.maximum(source.weights, BY_MODEL)
+            expression = np.where(np.isnan(source.expression), np.nan, drawing.expression)
+            if take.look is None:
+                weights[-2:] *= source.weights[-2:] > 0
+            else:
+                expression[LOOK:EYE_EXPRESSIONS], weights[-2:] = drawing.expression[LOOK:EYE_EXPRESSIONS], 1
+            labels = drawing.points, weights, np.array([take.azimuth, take.elevation]), expression, drawing.covered
+            self._pool.append(_face(self.studio.prior, cv2.convertScaleAbs(drawing.photo), *labels))
+        del self._pool[:-POOL]
+
+    def draw(self) -> Face:
+        vary = self.vary
+        if vary.chance(self.redrawn):
+            uses = 2 if len(self._pool) < POOL // 10 else EYE_USES if self.eyes else USES
+            if not self._pool or vary.chance(1 / (uses * TAKES)):
+                self._redraw()
+            face = self._pool[int(vary.between(0, len(self._pool)))]
+        else:
+            face = self._real[self._pick(self._real_odds)]
+        return mirror_image(face) if vary.chance(0.5) else face
+
+    def face_crops(self) -> FaceCrops:
+        vary, mean = self.vary, mean_seen_from(self.studio.prior, 0.0, 0.0)
+        to_millimetres = Similarity(extent(mean) / FACE, 0)
+
+        def example() -> Example:
+            photo, points, weights, angles, expression, pose, covered = self.draw()
+            # The elevation of a real face is model-labelled, and that model tilts a head whose jaw opens.
+            tilted = np.isnan(covered).any() and expression[ibug.EXPRESSIONS.index("jawOpen")] > 0.12
+            angles = np.where([False, tilted], np.nan, angles)
+            if vary.chance(0.06) and abs(angles[0]) < 0.6:
+                photo, points = blinking(vary, photo, points, some_eyes(vary, IBUG))
+            measures, reshaped = (
+                np.r_[angles, root(expression[EYE_EXPRESSIONS:])],
+                0.4 * (weights[: ibug.POINTS].max() == 1),
+            )
+            labels = points[: ibug.POINTS], weights[: ibug.POINTS], pose.after(to_millimetres), measures
+            return Example(photo, *labels, turn=0, reshaped=reshaped, covered=covered)
+
+        return FaceCrops(example, to_millimetres.undo(mean), IBUG, vary)

@@ -1,0 +1,160 @@
+"""Training of the 3D shape model: on the data that anyone may use, and then on all."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from tracker.btsm.learned import PointNet
+from tracker.btsm.solid import SolidPrior
+from tracker.btsm.solid_model import SolidModel
+from tracker.compute.network import Network
+from tracker.compute.resample import as_pixels
+from tracker.detection.model import HeadModel
+from tracker.errors import DataError
+from tracker.geometry import Array
+from tracker.io.images import list_images, read_grey
+from tracker.progress import Progress
+from tracker.training.data.faces import Faces
+from tracker.training.nets import steps_taken
+from tracker.training.shape.point_net import TrainablePointNet, train_point_net
+from tracker.training.shape.train import TrainedShape, complete_model, fit_calibration, split_faces
+from tracker.training.solid import calibrate, ibug
+from tracker.training.solid.examples import Examples, Face, Fitted, real_face
+from tracker.training.solid.eye_crops import EyeCrops
+from tracker.training.solid.head_mesh import HeadMesh
+from tracker.training.solid.learn_prior import learn_facing, learn_spreads, usual_motions, with_true_depth
+from tracker.training.solid.nets import MEASURE_WEIGHTS, TrainableEyeNet, train_eye_net
+from tracker.training.solid.portraits import learn_mesh_map, load_portraits, read_source
+from tracker.training.solid.prior import fit_portrait, learn_convention, plain_prior
+from tracker.training.solid.sources import Recipe, Source
+from tracker.training.solid.studio import Studio
+
+STEPS = {"open": (14_000, 4_000), "all": (80_000, 28_000)}  # of the point net and the eye net
+HELD_OUT = 25  # one face in so many
+REDRAWN, REDRAWN_EYES = 0.33, 0.25  # the share of what each net is shown
+WORST_MESH_MM = 2.6  # the mean distance from the head model beyond which a model-labelled face is dropped
+PROFILE = np.radians(55)
+FRONTAL = np.radians(30)  # the flat model, which the published search uses, is for such faces
+
+
+class Material(NamedTuple):
+    prior: SolidPrior  # in the labels' convention
+    training: list[Fitted]
+    held_out: list[Fitted]
+
+    def real(self, sources: Iterable[Fitted]) -> list[Face]:
+        return [real_face(self.prior, *pair) for each in sources for pair in zip(each.portraits, each.fits)]
+
+
+def prepare(sources: Sequence[Source], mesh: HeadMesh, scenes: Sequence[Array], progress: Progress) -> Material:
+    plain, labelled = plain_prior(mesh), [read_source(source) for source in sources]
+    for source, faces in zip(sources, labelled):
+        if len(faces) < HELD_OUT:
+            raise DataError(f"{source.photos}: {len(faces)} faces, but a source needs at least {HELD_OUT}")
+    splits = [
+        [[face for i, face in enumerate(faces) if (i % HELD_OUT == HELD_OUT // 2) == held] for faces in labelled]
+        for held in (False, True)
+    ]
+    mesh_map = learn_mesh_map([face for faces in splits[0] for face in faces])
+    loaded = [[load_portraits(faces, mesh_map, plain.mean, scenes, progress) for faces in split] for split in splits]
+    everyone = [portrait for portraits in loaded[0] for portrait in portraits]
+    prior = learn_convention(
+        plain, [each for each in everyone if each.by_people] or everyone[:: 1 + len(everyone) // 3500]
+    )
+
+    def fitted(source: Source, portraits: list) -> Fitted:
+        pairs = ((portrait, fit_portrait(prior, portrait)) for portrait in progress(portraits, "Fitting the head"))
+        kept = [
+            (portrait, fit) for portrait, fit in pairs if portrait.by_people or abs(fit.misfit).mean() < WORST_MESH_MM
+        ]
+        return Fitted(source, [portrait for portrait, _ in kept], [fit for _, fit in kept])
+
+    return Material(prior, *([fitted(*pair) for pair in zip(sources, split)] for split in loaded))
+
+
+def _flat_faces(material: Material, progress: Progress) -> tuple[Faces, Faces]:
+    """To train on, and held out: people's labels where there are any."""
+    if source := next((each.source for each in material.training if each.source.points == "ibug"), None):
+        return split_faces(source.photos, progress)
+
+    def frontal(split: Sequence[Fitted]) -> Faces:
+        faces = material.real(split)
+        faces = [face for face in faces[:: 1 + len(faces) // 4000] if abs(face.angles[0]) < FRONTAL]
+        shapes = np.array([face.points[: ibug.POINTS] for face in faces])
+        return Faces([face.photo for face in faces], shapes).with_mirror_images(ibug.TWINS[: ibug.POINTS])
+
+    return frontal(material.training), frontal(material.held_out)
+
+
+def complete_solid(
+    nets: tuple[PointNet, Network],
+    flat: TrainedShape,
+    material: Material,
+    studio: Studio,
+    heads: HeadModel,
+    samples: int,
+) -> TrainedShape:
+    """Everything but the nets and the flat model, from about `samples` faces."""
+    known, unseen = Examples(material.training, studio, REDRAWN), Examples(material.held_out, studio, 0.5)
+    faces = [known.draw() for _ in range(samples)]
+    prior = with_true_depth(learn_spreads(material.prior, faces), studio.plain.mean)
+    solid = SolidModel(
+        prior=prior,
+        expressions=tuple(ibug.EXPRESSIONS),
+        reported=np.ones(len(ibug.EXPRESSIONS), bool),
+        motions=usual_motions(prior, faces),
+        facing=learn_facing([take for _ in range(samples // 12) for take in known.takes()[1]]),
+        eye_net=nets[1],
+        eye_gain=calibrate.eye_gain(nets[1], EyeCrops(unseen).batch(samples // 4, faceless=0)),
+        profile_gain=1.0,
+        eyeballs=np.zeros((2, 3)),
+        pupil_radius=1.0,
+        **calibrate.head_maps(calibrate.find(heads, faces[: samples // 4])),
+    )
+    assert flat.model.learned
+    model = replace(flat.model, calibration=fit_calibration(flat.model.learned, unseen.face_crops()), solid=solid)
+    at_lens = calibrate.find(heads, material.real(each for each in material.training if each.source.at_lens))
+    ahead = calibrate.find(heads, material.real(each for each in material.training if each.source.ahead))
+    profiles = calibrate.find(
+        heads, [face for face in material.real(material.held_out) if abs(face.angles[0]) > PROFILE]
+    )
+    solid = replace(
+        solid, profile_gain=calibrate.profile_gain(model, profiles), **calibrate.eyeballs(model, at_lens, ahead)
+    )
+    model, scores = calibrate.calibrated(
+        model, solid, calibrate.find(heads, [unseen.draw() for _ in range(samples // 4)])
+    )
+    return TrainedShape(model, flat.scores | scores)
+
+
+def train_solid(
+    recipe: Recipe, heads: HeadModel, checkpoints: Path, seed: int, effort: float, progress: Progress
+) -> Iterator[tuple[Sequence[Source], TrainedShape]]:
+    """A model from the open sources, if there are any, and one from all, if there are others; each with its sources."""
+    mesh, scenes = HeadMesh.read(recipe.head), [read_grey(path) for path in list_images(recipe.scenes)]
+    if not scenes:
+        raise DataError(f"{recipe.scenes}: no photos; scenes are needed for backdrops and covers")
+    torch.manual_seed(seed)
+    point_net, eye_net, opened = None, TrainableEyeNet(), [source for source in recipe.faces if source.open]
+    stages = {"open": opened} if 0 < len(opened) < len(recipe.faces) else {}
+    for stage, sources in (stages | {"all": list(recipe.faces)}).items():
+        material = prepare(sources, mesh, scenes, progress)
+        files = [checkpoints / f"{net}-{stage}.pt" for net in ("face", "eye")]
+        done = map(steps_taken, files)  # a resumed run must not draw the same faces again
+        studio = Studio(
+            mesh, material.prior, [as_pixels(scene) for scene in scenes], np.random.default_rng([seed, *done])
+        )
+        point_steps, eye_steps = (max(round(effort * steps), 1) for steps in STEPS[stage])
+        crops = Examples(material.training, studio, REDRAWN).face_crops()
+        point_net = point_net or TrainablePointNet(crops.mean, len(MEASURE_WEIGHTS))
+        train_point_net(point_net, crops, point_steps, progress, MEASURE_WEIGHTS, files[0])
+        eye_crops = EyeCrops(Examples(material.training, studio, REDRAWN_EYES, eyes=True))
+        train_eye_net(eye_net, eye_crops, eye_steps, files[1], progress)
+
+        nets = point_net.export(), eye_net.net.export()
+        flat = complete_model(nets[0], *_flat_faces(material, progress), heads, seed, progress)
+        yield sources, complete_solid(nets, flat, material, studio, heads, round(max(8000 * min(effort, 1), 200)))
