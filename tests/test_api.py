@@ -93,7 +93,7 @@ def test_equal_faces_compare_equal():
     assert face == again and face in [None, 0, again] and len({face, again}) == 1
     assert (face != again) is False
     for name, value in face._asdict().items():
-        changed = face._replace(**{name: np.add(value, 1)})
+        changed = face._replace(**{name: dict(value, jawOpen=2) if name == "expression" else np.add(value, 1)})
         assert face != changed and face != face._replace(**{name: None}) and (face == changed) is False
     result = tracker.Tracker(show_parts=True).photo(frames("sway")[0])
     assert result == pickle.loads(pickle.dumps(result)) != result._replace(parts=())

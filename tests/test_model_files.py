@@ -34,8 +34,10 @@ def current_arrays(name, path):
 @pytest.mark.parametrize("name", AS_RELEASED)
 def test_a_format_1_model_tracks_as_it_did_and_survives_saving(tmp_path, name):
     face = last_face(name, OLD / f"{name}.npz")
-    # The profile search moves in whole steps, so it magnifies rounding.
-    assert abs(face.landmarks.ravel() - AS_RELEASED[name]).mean() < (1 if name == "shape_profile" else 0.1)
+    # The profile search moves in whole steps, so it magnifies rounding. Head models get today's shape model.
+    assert abs(face.landmarks.ravel() - AS_RELEASED[name]).mean() < (
+        1 if name.startswith(("shape_profile", "heads")) else 0.1
+    )
     assert json.loads(str(current_arrays(name, tmp_path / "new.npz")["header"]))["format"] == FORMAT
     assert last_face(name, tmp_path / "new.npz") == face
 
