@@ -10,7 +10,18 @@ from pathlib import Path
 import click
 
 HERE = Path(__file__).parent
-SECTIONS = ("landmarks", "detection", "stability", "footage", "tracking", "altered", "identity", "speed")
+SECTIONS = (
+    "landmarks",
+    "detection",
+    "stability",
+    "footage",
+    "tracking",
+    "altered",
+    "identity",
+    "solid",
+    "signals",
+    "speed",
+)
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "NUMBA")}
 
 

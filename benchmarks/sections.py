@@ -5,76 +5,36 @@ Distances are in % of the outer-eye-corner distance. A system runs with its defa
 """
 
 import ast
-import csv
 import json
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from systems import SYSTEMS, one_face_throughout
+from common import (
+    FPS,
+    WARM_UP,
+    Figures,
+    box_of,
+    clips,
+    covers,
+    frames,
+    largest_shapes,
+    noisy,
+    photos,
+    rows,
+    sample_photos,
+)
+from signals import signals
+from solid import solid
+from systems import SYSTEMS
 
 from tracker import measures
 from tracker.geometry import CIRCLE_90, Similarity, as_complex, as_xy
-
-FPS = 30
-WARM_UP = 15  # frames that a tracker gets before its steadiness is scored
-Figures = dict[str, float]
-
-
-def rows(path: Path) -> list[dict[str, str]]:
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def box_of(row: dict[str, str]) -> list[float]:
-    return [float(row[key]) for key in "xywh"]
-
-
-def clips(data: Path, use: str) -> list[Path]:
-    index = rows(data / "videos" / "index.csv")
-    return [data / "videos" / row["file"] for row in index if use in row["scored"].split()]
-
-
-def frames(path: Path, limit: float = np.inf) -> Iterator[np.ndarray]:
-    capture = cv2.VideoCapture(str(path))
-    if not capture.isOpened():
-        raise FileNotFoundError(path)
-    while limit > 0 and (frame := capture.read()[1]) is not None:
-        limit -= 1
-        yield frame
-
-
-def photos(folder: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for path in sorted(folder.rglob("*.pts")):
-        points = np.loadtxt(path, skiprows=3, comments="}") - 1
-        yield cv2.imread(str(path.with_suffix(".jpg"))), points
-
-
-def sample_photos(data: Path) -> list[tuple[np.ndarray, np.ndarray]]:
-    return list(photos(data / "landmarks" / "test" / "common"))[::34][:12]
-
-
-def covers(face: Any, box: list[float]) -> bool:
-    """Box conventions differ, so a hit is a centre inside the label and a size within 2.5x."""
-    x, y, w, h = face.box
-    inside = 0 <= x + w / 2 - box[0] <= box[2] and 0 <= y + h / 2 - box[1] <= box[3]
-    return bool(inside and 0.4 <= np.sqrt(w * h / box[2] / box[3]) <= 2.5)
-
-
-def largest_shapes(system: Any, video: Iterable[np.ndarray]) -> np.ndarray:
-    """(frames, 68, 2) landmarks of the largest face; NaN where there is none."""
-    shapes = []
-    for found in one_face_throughout(system, ((frame, index / FPS) for index, frame in enumerate(video))):
-        faces = [f for f in found if f.landmarks is not None]
-        largest = max(faces, key=lambda face: face.box[2], default=None)
-        shapes.append(np.array(largest.landmarks) if largest else np.full((68, 2), np.nan))
-    return np.array(shapes)
 
 
 def landmarks(system: Any, data: Path) -> Figures:
@@ -134,12 +94,10 @@ def detection(system: Any, data: Path) -> Figures:
 
 def replay(system: Any, source: list[np.ndarray], motions: list[Similarity], size: tuple[int, int]) -> np.ndarray:
     """Track frames under known motion and sensor noise; return landmarks with the motion undone."""
-    noise = np.empty(size[::-1], np.int16)
     cv2.setRNGSeed(0)
 
     def film(frame: np.ndarray, motion: Similarity) -> np.ndarray:
-        moved = cv2.warpAffine(frame, motion.matrix, size, borderMode=cv2.BORDER_REPLICATE)
-        return cv2.add(moved, cv2.merge([cv2.randn(noise, 0, 3)] * 3), dtype=cv2.CV_8U)
+        return noisy(cv2.warpAffine(frame, motion.matrix, size, borderMode=cv2.BORDER_REPLICATE))
 
     shapes = as_complex(largest_shapes(system, map(film, source, motions)))
     return as_xy(np.array([motion.undo(shape) for shape, motion in zip(shapes, motions)]))
@@ -313,7 +271,10 @@ def speed(system: Any, data: Path) -> Figures:
     return figures
 
 
-SECTIONS = {f.__name__: f for f in (landmarks, detection, stability, footage, tracking, altered, identity, speed)}
+SECTIONS = {
+    f.__name__: f
+    for f in (landmarks, detection, stability, footage, tracking, altered, identity, solid, signals, speed)
+}
 
 if __name__ == "__main__":
     name, section, folder = sys.argv[1:]
@@ -321,4 +282,4 @@ if __name__ == "__main__":
     name, *choices = name.split(":")
     options = {key: ast.literal_eval(text) for key, text in (choice.split("=") for choice in choices)}
     result = SECTIONS[section](SYSTEMS[name](**options), Path(folder))
-    print(json.dumps({key: round(float(value), 3) for key, value in result.items()}))
+    print(json.dumps({key: round(float(value), 3) for key, value in result.items() if np.isfinite(value)}))

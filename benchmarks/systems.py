@@ -30,21 +30,25 @@ class Face(NamedTuple):
     id: int | None = None
     sigma: Any = None
     yaw: float | None = None
+    pitch: float | None = None
 
 
 Update = Callable[[np.ndarray, float], Any]
 
 
 class Facetrack:
-    """`options` are those of `Tracker`, `smooth`, and the fields of `TemporalTuning`."""
+    """`options` are those of `Tracker`, `smooth`, and the fields of `TemporalTuning` and `SolidTuning`."""
 
     def __init__(self, smooth: bool = False, **options: Any) -> None:
         import tracker
-        from tracker.fitting.tuning import FitTuning, TemporalTuning
+        from tracker.fitting.tuning import FitTuning, SolidTuning, TemporalTuning
         from tracker.tracking.tuning import Tuning
 
-        changes = {name: float(options.pop(name)) for name in TemporalTuning._fields if name in options}
-        options["tuning"] = Tuning(fit=FitTuning(temporal=TemporalTuning(**changes)))
+        temporal, solid = (
+            kind(**{name: float(options.pop(name)) for name in kind._fields if name in options})
+            for kind in (TemporalTuning, SolidTuning)
+        )
+        options["tuning"] = Tuning(fit=FitTuning(temporal=temporal, solid=solid))
         self.still, self.make = partial(tracker.find_faces, **options), partial(tracker.Tracker, **options)
         self.smooth = smooth
 
