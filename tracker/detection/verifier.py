@@ -1,7 +1,7 @@
 """A closer look at one head: is it there, where exactly, and which way does it face?"""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 CROP = 52
 HEAD_HEIGHT = 31.0  # in the crop
 OUTPUTS = 8  # score; x, y, log height, log aspect and roll against the crop; yaw and pitch
-FEATURE_LAYERS = 4  # deeper layers have learned to ignore who it is
 HOPELESS = -4.0  # a first score from which a second look does not recover
 SURE, WELL_PLACED = 2.0, 0.1  # a first score, and a correction in head heights, that need no second look
 
@@ -26,15 +25,9 @@ def view_of(head: Head) -> Similarity:
 class Verifier:
     net: Network
     calibration: Array  # (3,): from (score, constellation's log ratio, 1) to the log odds of a head
-    usual_features: Array = field(default_factory=lambda: np.zeros(1, np.float32))  # of an average head
-
-    @property
-    def _early(self) -> Network:
-        return self.net._replace(layout=self.net.layout[:FEATURE_LAYERS])
 
     def checked(self) -> "Verifier":
-        side, channels = self._early.output_shape(CROP, 1)
-        if self.net.output_shape(CROP, 1)[1] < OUTPUTS or len(self.usual_features) != side * side * channels:
+        if self.net.output_shape(CROP, 1)[1] < OUTPUTS:
             raise ValueError("the verifier's layers do not match its outputs")
         return self
 
@@ -57,11 +50,6 @@ class Verifier:
             return first, head
         second, last = self.refine(pixels, head)
         return (first + second) / 2, Head._make((a + b) / 2 for a, b in zip(head, last))  # type: ignore[operator]
-
-    def features(self, pixels: Array, head: Head) -> Array:
-        """How this head differs from the usual, as the early layers see it."""
-        maps = forward(self._early, standardise(crop(pixels, view_of(head), CROP)))
-        return np.sqrt(maps).ravel() - self.usual_features
 
     def log_odds(self, score: float, log_ratio: float) -> float:
         return float(self.calibration @ (score, log_ratio, 1))

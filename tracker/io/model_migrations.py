@@ -33,7 +33,7 @@ CONSTANTS_1: dict[str, tuple[str, dict[str, Any]]] = {
         | {"view_yaws": np.radians([-80, -40, 0, 40, 80])},
     ),
     "TemplateDetector": ("heads/detector/templates", {"head_height": 60}),
-    "Verifier": ("heads/verifier", {"crop": 52, "head_height": 31, "aspect": 0.75, "feature_layers": 4}),
+    "Verifier": ("heads/verifier", {"crop": 52, "head_height": 31, "aspect": 0.75}),
 }
 OPTIONAL_1 = {"shape": "model/learned/type", "heads": "model/verifier/type"}
 

@@ -186,11 +186,9 @@ VERIFIER = Record(
         "crop": verifier.CROP,
         "head_height": verifier.HEAD_HEIGHT,
         "aspect": USUAL_ASPECT,
-        "feature_layers": verifier.FEATURE_LAYERS,
     },
     net=_network("net"),
     calibration=Values("calibration", float, 3),
-    usual_features=Values("usual_features", np.float32, None),
 )
 HEAD_MODEL = Record(
     "heads", HeadModel, detector=OneOf("detector", PART_DETECTOR, TEMPLATE_DETECTOR), verifier=Maybe(VERIFIER)

@@ -44,7 +44,7 @@ def proposed_clutter(detector: PartDetector, scenes: Sequence[Scene], progress: 
     return clutter
 
 
-def _calibrate(detector: PartDetector, net: Network, places: Places, held_out: Sequence[Scene]) -> TrainedHeads:
+def _calibrate(detector: PartDetector, net: Network, held_out: Sequence[Scene]) -> TrainedHeads:
     """Fit the odds of a head to the verifier's score and the constellation's ratio."""
     raw, evidence, truth, heads = Verifier(net, np.zeros(3)), [], [], 0
     for scene in held_out:
@@ -65,8 +65,7 @@ def _calibrate(detector: PartDetector, net: Network, places: Places, held_out: S
         "recall_percent": 100 * (reported & real).sum() / max(heads, 1),
         "false_per_100_photos": 100 * (reported & ~real).sum() / max(len(held_out), 1),
     }
-    usual = np.mean([raw.features(scene.pixels, label.head) for scene, label in places.heads[::7]], 0)
-    return TrainedHeads(HeadModel(detector, Verifier(net, calibration, usual)), scores)
+    return TrainedHeads(HeadModel(detector, Verifier(net, calibration)), scores)
 
 
 def train_heads(data: Path, seed: int, effort: float, progress: Progress) -> TrainedHeads:
@@ -83,4 +82,4 @@ def train_heads(data: Path, seed: int, effort: float, progress: Progress) -> Tra
     detector = learn_detector(train_part_net(places, steps, seed, progress), places, max(steps, 300))
     clutter = proposed_clutter(detector, places.complete, progress)
     net = train_verifier_net(places, clutter, max(round(effort * VERIFIER_STEPS), 1), seed, progress)
-    return _calibrate(detector, net, places, held_out + [flipped(scene) for scene in held_out])
+    return _calibrate(detector, net, held_out + [flipped(scene) for scene in held_out])
