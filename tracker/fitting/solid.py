@@ -9,7 +9,7 @@ from tracker.btsm.em import Estimate
 from tracker.btsm.eyes import EYE_CROP, eye_view, read_eyes
 from tracker.btsm.learned import FACE
 from tracker.btsm.model import ShapeModel
-from tracker.btsm.search import Crop, Observation, Step
+from tracker.btsm.search import RANKS, Crop, Observation, Step
 from tracker.btsm.solid import ANGLES, Person, identity_count, mean_seen_from, pose_at, stranger, turning_modes
 from tracker.btsm.solid_em import MOST_STEPS, Measurement, SolidEstimate, solid_update
 from tracker.btsm.solid_model import EYE_EXPRESSIONS, SMILES, twin_expression
@@ -142,7 +142,8 @@ class SolidFitter(LearnedFitter):
         fit = self._with_estimate(inside.estimate)
         self.clock.estimated(inside.estimate.steps)
         if self.watch:
-            self.watch(Step(FINEST, crop, seen, fit))
+            flat = Estimate.at(self.model.prior, fit.shape, RANKS[FINEST])
+            self.watch(Step(FINEST, crop, seen, flat._replace(steps=fit.steps, trust=inside.estimate.trust.mean())))
         return Fit(fit.shape, seen.sigma, self._log_odds(fit, seen.sigma), False, fit, seen, memory, math.inf, inside)
 
     def _with_estimate(self, estimate: SolidEstimate) -> Estimate:

@@ -62,5 +62,5 @@ def run_variant(model: ShapeModel, settings: Settings, take: Take) -> Run:
             last = None
             continue
         last = last.to(placed, time, True, tuning) if last else Motion(placed, time)
-        shapes[index], b[index] = motion.undo(fit.landmarks), Estimate.at(model.prior, fit.landmarks, BOX_MODES).b
+        shapes[index], b[index] = motion.undo(fit.landmarks), steps[-1].estimate.b[:BOX_MODES]
     return Run(as_xy(shapes), b / np.sqrt(model.prior.variances[:BOX_MODES]), searches, milliseconds, example)
