@@ -19,6 +19,7 @@ LAYERS = [
     {"detection", "fitting"},
     {"identity"},
     {"tracking"},
+    {"head_pose"},
     {"io", "overlay"},
     {"api"},
     {"jobs", "training"},

@@ -5,11 +5,14 @@ from functools import cache
 
 import numpy as np
 import pytest
-from helpers import facetrack, frames, rows, write_video
+from helpers import facetrack, frames, points_of, rows, write_video
+from scipy.spatial.transform import Rotation
 
 import tracker
 from tracker.io.clips import FrameInfo
+from tracker.io.landmark_tables import read_series
 from tracker.jobs.sinks.base import Entry
+from tracker.jobs.sinks.face_table import SIGHT_COLUMNS
 from tracker.jobs.sinks.json_lines import JsonLines
 
 
@@ -68,6 +71,46 @@ def test_gaze_is_a_unit_vector_in_the_cameras_axes(tabled):
     assert np.abs(gazes).max() > 10
 
 
+def test_new_columns_follow_those_of_the_first_release(tabled):
+    names = list(tabled()[0][0])
+    assert names.index("sigma_67") == 218 and names[219:226] == [*SIGHT_COLUMNS, "X_0"]
+
+
+def test_the_pose_is_against_the_optical_axis_with_or_without_a_camera(tabled):
+    camera = tuple(tracker.Camera.guess(640, 440))
+    for (row, face), (known_row, known) in zip(tabled(), tabled(camera=camera)):
+        for each in (row, known_row):
+            angles = np.degrees([cells(each, "pose_R{}", "xyz"), cells(each, "sight_R{}", "xyz")])
+            wanted = [(known.pitch, known.yaw, known.roll), (face.pitch, face.yaw, face.roll)]
+            np.testing.assert_allclose(angles, wanted, atol=0.01)
+            np.testing.assert_allclose(cells(each, "head_T{}", "xyz"), face.position, atol=0.051)
+
+
+def test_a_head_that_faces_the_lens_from_the_side_is_turned_towards_it(tabled):
+    row, face = tabled()[0]
+    nose = Rotation.from_euler("XYZ", cells(row, "pose_R{}", "xyz")).apply([0, 0, -1])
+    assert nose @ face.position / np.linalg.norm(face.position) < -np.cos(np.radians(10))
+    assert float(row["pose_Ry"]) > 0.2 > abs(float(row["sight_Ry"]))
+
+
+@pytest.mark.parametrize("options", [{}, {"update": "asm"}])
+def test_the_position_is_the_centroid_of_the_points(tabled, options):
+    fx, fy, cx, cy = tracker.Camera.guess(640, 440)
+    for row, face in fitted(tabled(**options))[:40]:
+        x, y, z = place = cells(row, "pose_T{}", "xyz")
+        np.testing.assert_allclose([cx + fx * x / z, cy + fy * y / z], face.landmarks.mean(0), atol=4)
+        if not options:
+            np.testing.assert_allclose(place, face.landmarks_3d.mean(0), atol=0.051)
+
+
+def test_landmarks_are_read_alike_from_old_and_new_tables(tabled, tmp_path):
+    table = [row for row, _ in tabled()]
+    for count in (219, None):
+        lines = [table[0].keys(), *(row.values() for row in table)]
+        (tmp_path / "a.csv").write_text("\n".join(",".join(list(line)[:count]) for line in lines))
+        np.testing.assert_array_equal(read_series(tmp_path / "a.csv").landmarks, points_of(table))
+
+
 def test_a_flat_fit_leaves_the_3d_columns_empty(tabled):
     for row, _ in tabled(update="asm"):
         assert row["X_0"] == row["visibility_67"] == row["pupil_0_x"] == row["gaze_angle_y"] == row["jawOpen"] == ""
@@ -76,7 +119,7 @@ def test_a_flat_fit_leaves_the_3d_columns_empty(tabled):
 @pytest.mark.parametrize("update", ["btsm", "asm"])
 def test_a_json_line_has_every_field_of_a_face(update):
     result, lines = tracker.Tracker(update=update).update(frames("turn")[0], 0), []
-    JsonLines(lines.append).write(Entry(FrameInfo(1, 0), None, result))
+    JsonLines(lines.append).write(Entry(FrameInfo(1, 0), None, result, tracker.Settings()))
     (written,), (face,) = json.loads(lines[0])["faces"], result.faces
     assert list(written) == list(face._fields) and (face.gaze is None) == (update == "asm")
     for name, value in face._asdict().items():

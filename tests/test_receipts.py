@@ -130,7 +130,9 @@ def test_a_first_receipt_of_a_video_still_counts(tmp_path):
     out = first_results(tmp_path / "out", VIDEO)
     assert [run(video, out), run(video, out, "--smooth")] == ["done", "refused"]
     assert (out / "a.csv").read_text() == "old"
+    assert "from facetrack 0.1, whose pose_*" in facetrack("run", video, "-o", out, "--no-video").stderr
     assert run(video, out, "--overwrite") == "tracked" and not (out / "a.overlay.mp4").exists()
+    assert facetrack("run", video, "-o", out, "--no-video").stderr == ""
 
 
 @pytest.mark.parametrize(

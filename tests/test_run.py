@@ -51,7 +51,7 @@ def test_the_three_files(tmp_path):
     sixty = [row for row in table if row["frame"] == "60"]
     np.testing.assert_allclose(points_of(sixty), [face.landmarks for face in results[59].faces], atol=0.0051)
     face = results[59].faces[1]
-    cells = [float(sixty[1][name]) for name in ("face_id", "pose_Rx", "pose_Ry", "pose_Rz", "box_h", "sigma_67")]
+    cells = [float(sixty[1][name]) for name in ("face_id", "sight_Rx", "sight_Ry", "sight_Rz", "box_h", "sigma_67")]
     assert cells == pytest.approx(
         [1, *np.radians([face.pitch, face.yaw, face.roll]), face.box[3], face.sigma[67]], abs=0.006
     )

@@ -57,13 +57,15 @@ def run(
     else:
         outcomes = (run_job(job, terminal.progress) for job in work)
     failures = 0
-    for job, summary, error in outcomes:
+    for job, summary, error, from_first_release in outcomes:
         name = click.format_filename(job.source.path)
         if summary:
             click.echo(terminal.describe(name, summary, stages=len(work) == 1))
             click.echo("  wrote " + terminal.listed(job.outputs.paths))
         elif not error:
             click.echo(f"{name}: already done in {terminal.listed(job.outputs.paths[:1])}; --overwrite does it again")
+        if from_first_release:
+            terminal.say(f"{name}: its table is from facetrack 0.1, whose pose_* are now called head_T* and sight_R*")
         if error:
             failures += 1
             terminal.say(f"Error: {error}")

@@ -77,7 +77,7 @@ class LiveLoop:
         image, time, info = arrival.frame
         result = self.tracker.update(image, time)
         latency_ms, dropped = 1000 * (perf_counter() - arrival.arrived), info.number - self._last_number - 1
-        entry = Entry(info, image, result, latency_ms, dropped)
+        entry = Entry(info, image, result, self.tracker.settings, latency_ms, dropped)
         if self.window:
             self.view.add(result)
             self._shown = image.copy(), result

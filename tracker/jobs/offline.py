@@ -33,6 +33,7 @@ class Outcome(NamedTuple):
     job: Job
     summary: Summary | None = None  # None if nothing was tracked
     error: str | None = None
+    from_first_release: bool = False  # it was done already, by 0.1
 
 
 def _surviving(clip: Clip, damage: list[str]) -> Iterator[Frame]:
@@ -57,7 +58,7 @@ def _track(job: Job, clip: Clip, receipt: Receipt, progress: Progress) -> Outcom
         partials = [stack.enter_context(staged(path)) for path in job.outputs.paths]
         with open_recording(job.outputs, partials, setup) as recording:
             for frame, result in progress(Sized(chain([first], pairs), clip.count), job.source.path.name):
-                recording.write(entry := Entry(frame.info, frame.image, result))
+                recording.write(entry := Entry(frame.info, frame.image, result, tracker.settings))
                 summary.write(entry)
         receipt.sign(damage[0] if damage else None)
     summary.seconds = perf_counter() - began
@@ -76,7 +77,7 @@ def _run(job: Job, progress: Progress) -> Outcome:
             with receipt.locked():
                 if not is_done():
                     return _track(job, clip, receipt, progress)
-    return Outcome(job, error=receipt.damage)
+    return Outcome(job, error=receipt.damage, from_first_release="format" not in receipt.stored)
 
 
 def run_job(job: Job, progress: Progress = silent) -> Outcome:

@@ -10,6 +10,7 @@ from tracker.geometry import Array
 from tracker.io.clips import Clip, FrameInfo
 from tracker.io.staging import Journal
 from tracker.tracking.results import Result
+from tracker.tracking.settings import Settings
 
 
 @dataclass(slots=True)
@@ -19,6 +20,7 @@ class Entry:
     info: FrameInfo
     image: Array | None  # an overlay draws on it; None if a live recording has no time for it
     result: Result
+    settings: Settings  # as they were on this frame
     latency_ms: float = 0.0  # live: from the frame's arrival to its result
     dropped: int = 0  # live: the frames dropped just before it
     drawing_ms: float = 0.0  # these two are filled in by an overlay

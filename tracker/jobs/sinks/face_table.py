@@ -7,10 +7,13 @@ from itertools import groupby
 from pathlib import Path
 
 from tracker.fitting.pose import line_of_sight
+from tracker.head_pose import camera_angles, centroid, sight_angles
 from tracker.jobs.sinks.base import Entry, Setup, Table
 from tracker.tracking.results import Face
 
 POSE_COLUMNS = ("pose_Tx", "pose_Ty", "pose_Tz", "pose_Rx", "pose_Ry", "pose_Rz")
+SIGHT_COLUMNS = ("head_Tx", "head_Ty", "head_Tz", "sight_Rx", "sight_Ry", "sight_Rz")
+POSE_FORM = 3 * ",%.1f" + 3 * ",%.4f"
 PUPIL_COLUMNS = tuple(f"pupil_{eye}_{axis}" for eye in "01" for axis in "xy")
 GAZE_COLUMNS = (*(f"gaze_{eye}_{axis}" for eye in "01" for axis in "xyz"), "gaze_angle_x", "gaze_angle_y")
 
@@ -48,7 +51,7 @@ class FaceTable(Table):
     def columns(self) -> list[str]:
         x, y, sigma = ([f"{name}_{i}" for i in range(self._points)] for name in ("x", "y", "sigma"))
         start = ["frame", "face_id", "timestamp", "confidence", "success", *POSE_COLUMNS]
-        return [*start, *x, *y, "box_x", "box_y", "box_w", "box_h", *sigma, *self._solid_columns]
+        return [*start, *x, *y, "box_x", "box_y", "box_w", "box_h", *sigma, *SIGHT_COLUMNS, *self._solid_columns]
 
     @cached_property
     def _solid_columns(self) -> list[str]:
@@ -70,20 +73,26 @@ class FaceTable(Table):
             + len(expression) * ",%.3f" % tuple(expression.values())
         )
 
-    def _cells(self, face: Face) -> str:
-        pose = *face.position, *map(math.radians, (face.pitch, face.yaw, face.roll))
-        start = f",{face.confidence:.3f},{face.landmarks is not None:d}" + (3 * ",%.1f" + 3 * ",%.4f") % pose
+    def _point_cells(self, face: Face) -> str:
         box = 4 * ",%.2f" % face.box
         if face.landmarks is None or face.sigma is None:
-            return f"{start}{',' * 2 * self._points}{box}{',' * self._points}"
+            return f"{',' * 2 * self._points}{box}{',' * self._points}"
         each = self._points * ",%.2f"
-        return f"{start}{2 * each % tuple(face.landmarks.T.ravel().tolist())}{box}{each % tuple(face.sigma.tolist())}"
+        return f"{2 * each % tuple(face.landmarks.T.ravel().tolist())}{box}{each % tuple(face.sigma.tolist())}"
+
+    def _cells(self, face: Face, calibrated: bool) -> str:
+        return (
+            f",{face.confidence:.3f},{face.landmarks is not None:d}"
+            + POSE_FORM % (*centroid(face), *camera_angles(face, calibrated))
+            + self._point_cells(face)
+            + POSE_FORM % (*face.position, *sight_angles(face, calibrated))
+            + self._solid_cells(face)
+        )
 
     def rows(self, entry: Entry) -> list[str]:
         if self.setup.smooth:
             self._earlier.update(entry.result.joined)
         number, time = entry.info.number, entry.result.timestamp
-        rows = [
-            f"{number},{face.id},{time:.6f}{self._cells(face)}{self._solid_cells(face)}" for face in entry.result.faces
-        ]
+        calibrated = entry.settings.camera is not None
+        rows = [f"{number},{face.id},{time:.6f}{self._cells(face, calibrated)}" for face in entry.result.faces]
         return rows or [f"{number},,{time:.6f}{self._no_face}"]
