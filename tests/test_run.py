@@ -12,7 +12,9 @@ import pytest
 from helpers import COMMAND, SAMPLES, blurred_return, facetrack, frames, points_of, rows, write_video
 
 import tracker
+from tracker.cli.terminal import describe
 from tracker.io.ffmpeg import av
+from tracker.jobs.summary import Person, Summary
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and limits")
 
@@ -55,6 +57,20 @@ def test_the_three_files(tmp_path):
     assert cells == pytest.approx(
         [1, *np.radians([face.pitch, face.yaw, face.roll]), face.box[3], face.sigma[67]], abs=0.006
     )
+
+
+def test_the_summary_is_by_person(tmp_path):
+    said = facetrack("run", SAMPLES / "crossing.mp4", "-o", tmp_path, "--no-video").stdout
+    assert "; 2 ids\n" in said
+    for person in "01":
+        own = [int(row["success"]) for row in rows(tmp_path / "crossing.csv") if row["face_id"] == person]
+        assert f"  id {person}: in view on {len(own)} frames, landmarks on {sum(own)}\n" in said
+
+
+def test_a_crowds_summary_names_those_seen_longest():
+    crowd = Summary(frames=1, people={each: Person(each + 1, each) for each in range(11)})
+    lines = describe("crowd", crowd).splitlines()
+    assert lines[1].startswith("  id 3: in view on 4 frames") and lines[9:] == ["  and 3 more, seen less"]
 
 
 def test_a_head_without_landmarks_keeps_its_id_and_box(tmp_path):

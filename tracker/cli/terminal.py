@@ -60,15 +60,26 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
+def _people(summary: "Summary", most: int = 8) -> list[str]:
+    """A line for each of those who were in view longest."""
+    longest = sorted(summary.people, key=lambda each: -summary.people[each].in_view)
+    lines = [
+        f"  id {each}: in view on {counted(person.in_view, 'frame')}, landmarks on {person.fitted}"
+        for each, person in ((each, summary.people[each]) for each in sorted(longest[:most]))
+    ]
+    return lines + [f"  and {len(longest) - most} more, seen less"] * (len(longest) > most)
+
+
 def describe(name: str, summary: "Summary", stages: bool = True) -> str:
     if summary.photos:
-        photos, faces = counted(summary.frames, "photo"), counted(summary.people, "face")
-        return f"{name}: {photos}; landmarks on {summary.fitted}; {faces}"
+        people = summary.people.values()
+        faces, fitted = sum(each.in_view for each in people), sum(each.fitted for each in people)
+        return f"{name}: {counted(summary.frames, 'photo')}; {counted(faces, 'face')}, {fitted} with landmarks"
     rate = f" at {summary.frames / summary.seconds:.0f} fps" if summary.frames > 1 else ""
     dropped = f", {summary.dropped} dropped" if "latency_ms" in summary.histograms else ""
     lines = [
-        f"{name}: {counted(summary.frames, 'frame')}{rate}{dropped}; "
-        f"landmarks on {summary.fitted}; {counted(summary.people, 'id')}"
+        f"{name}: {counted(summary.frames, 'frame')}{rate}{dropped}; {counted(len(summary.people), 'id')}",
+        *_people(summary),
     ]
     if stages and summary.frames > 1:
         lines.append(f"  {'ms a frame':<12}{'median':>9}{'99th':>9}")

@@ -1,7 +1,7 @@
-"""The figures that end a run, gathered in constant memory."""
+"""The figures that end a run, gathered without keeping the frames."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from tracker.jobs.sinks.base import Entry
@@ -12,12 +12,18 @@ STAGES = tuple(name for name in TimingRow._fields if name.endswith("_ms"))
 
 
 @dataclass
+class Person:
+    """Counts of frames."""
+
+    in_view: int = 0
+    fitted: int = 0
+
+
+@dataclass
 class Summary:
     photos: bool = False  # each frame stands alone
     frames: int = 0
-    fitted: int = 0  # frames with landmarks
-    people: int = 0  # ids, or all the faces in the photos
-    joined: int = 0  # ids that turned out to be someone else's
+    people: defaultdict[int, Person] = field(default_factory=lambda: defaultdict(Person))  # by id
     dropped: int = 0
     seconds: float = 0.0
     histograms: dict[str, Counter[int]] = field(default_factory=dict)
@@ -30,14 +36,15 @@ class Summary:
     def write(self, entry: Entry) -> None:
         result, row = entry.result, TimingRow.of(entry)
         self.frames += 1
-        self.fitted += any(face.landmarks is not None for face in result.faces)
         self.dropped += entry.dropped
-        for later, _ in result.joined:
-            self.people, self.joined = max(self.people, later + 1 - self.joined) - 1, self.joined + 1
-        if self.photos:
-            self.people += row.faces
-        elif result.faces:
-            self.people = max(self.people, result.faces[-1].id + 1 - self.joined)
+        for face in result.faces:
+            person = self.people[face.id]
+            person.in_view += 1
+            person.fitted += face.landmarks is not None
+        for later, earlier in result.joined:
+            gone, person = self.people.pop(later, Person()), self.people[earlier]
+            person.in_view = min(person.in_view + gone.in_view, self.frames)  # both ids may have been on some frames
+            person.fitted += gone.fitted
         for stage in STAGES:
             self.time(stage, getattr(row, stage))
 
