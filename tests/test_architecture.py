@@ -23,7 +23,7 @@ LAYERS = [
     {"io", "overlay"},
     {"api"},
     {"jobs", "training"},
-    {"studies"},
+    {"studies", "findings"},
     {"cli", "__init__"},
     {"__main__"},
 ]

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tracker.cli import live, run, studies, terminal, train
+from tracker.cli import live, report, run, studies, terminal, train
 from tracker.errors import FacetrackError, missing_library
 
 
@@ -34,7 +34,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[run.run, live.live, studies.stability, train.train, train.evaluate, studies.reproduce],
+    commands=[run.run, report.report, live.live, studies.stability, train.train, train.evaluate, studies.reproduce],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="facetrack")

@@ -17,6 +17,7 @@ from tracker.geometry import Array
 from tracker.io.images import list_images
 
 FEWEST_POINTS = 5
+ENCODINGS = ("utf-8", "windows-1252", "latin-1")
 
 
 class Annotation(NamedTuple):
@@ -33,7 +34,7 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    return UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from tracker.io.annotations import FEWEST_POINTS, list_pts, number, parsing_csv,
 MOST_FRAMES = 500_000
 LARGEST_BYTES = 1_000_000_000
 EMPTY = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+TRUTHS = {"true": "1", "false": "0"}
 
 
 class Series(NamedTuple):
@@ -56,25 +57,34 @@ def _read_folder(folder: Path) -> Series:
     return _series(folder, shapes, list(shapes), None)
 
 
+def find_header(lines: list[str]) -> tuple[int, str] | None:
+    """The index of the line that names x_0, and whatever separates the names on it."""
+    marks = (re.search(r"\bx_0[\"' ]*([,;\t|])", line, re.IGNORECASE) for line in lines)
+    return next(((row, mark[1]) for row, mark in enumerate(marks) if mark), None)
+
+
+def column_names(header: list[str]) -> list[str]:
+    """Beside a Z_0, X_0 is one of OpenFace's 3D points. Otherwise names may be in any case."""
+    return [name if "Z_0" in header and re.fullmatch(r"[XY]_\d+", name) else name.lower() for name in header]
+
+
 class _Table:
-    """The rows under the line that names x_0, split by whatever separates the names on that line."""
+    """The rows under the header."""
 
     def __init__(self, path: Path) -> None:
         if path.is_file() and path.stat().st_size > LARGEST_BYTES:
             raise DataError(f"{path}: over the limit of {LARGEST_BYTES // 10**6} MB for a table")
         self.path, lines = path, read_text(path).splitlines()
-        marks = (re.search(r"\bx_0[\"' ]*([,;\t|])", line, re.IGNORECASE) for line in lines)
-        self.top, mark = next(((row, mark) for row, mark in enumerate(marks) if mark), (0, None))
-        if mark is None:
+        if not (found := find_header(lines)):
             raise DataError(f"{path}: no line names OpenFace's landmark columns, x_0, x_1, ... and y_0, y_1, ...")
-        self.decimal_comma = mark[1] != ","
+        self.top, separator = found
+        self.decimal_comma = separator != ","
         with parsing_csv(path):
             header, *self.rows = (
                 [cell.strip() for cell in row]
-                for row in csv.reader(lines[self.top :], delimiter=mark[1], skipinitialspace=True)
+                for row in csv.reader(lines[self.top :], delimiter=separator, skipinitialspace=True)
             )
-        # Beside a Z_0, X_0 is one of OpenFace's 3D points. Otherwise names may be in any case.
-        names = [name if "Z_0" in header and re.fullmatch(r"[XY]_\d+", name) else name.lower() for name in header]
+        names = column_names(header)
         self.header, self.columns = header, {name: index for index, name in enumerate(names)}
         count = next(i for i in range(len(names) + 1) if f"x_{i}" not in self.columns)
         self.points = [f"{axis}_{i}" for i in range(count) for axis in "xy"]
@@ -89,7 +99,7 @@ class _Table:
         text = row[self.columns[name]] if self.columns[name] < len(row) else ""
         if text.lower() in EMPTY:
             return math.nan
-        text = {"true": "1", "false": "0"}.get(text.lower(), text.replace(",", ".") if self.decimal_comma else text)
+        text = TRUTHS.get(text.lower(), text.replace(",", ".") if self.decimal_comma else text)
         return number(text, f"{origin}, column {name}")
 
 

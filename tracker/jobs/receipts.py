@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -32,12 +33,23 @@ def fingerprint(source: Source) -> str:
     return digest.hexdigest()
 
 
+def _receipt_path(folder: Path, name: str) -> Path:
+    return folder / RECEIPTS / f"{name}.json"
+
+
+def stored_damage(table: Path) -> str | None:
+    """What the run that wrote a table said of a damaged input."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        return json.loads(_receipt_path(table.parent, table.stem).read_bytes())["damage"]
+    return None
+
+
 class Receipt:
     def __init__(self, outputs: Outputs, source: Source, recipe: Recipe) -> None:
         """Make it before the source is read: if that changes meanwhile, the results will not count as done."""
         self.outputs, self.source, self.recipe = outputs, source, recipe
         self.described = recipe.describe(source, fingerprint)
-        self.path = outputs.folder / RECEIPTS / f"{outputs.name}.json"
+        self.path = _receipt_path(outputs.folder, outputs.name)
         self.stored: dict[str, Any] = {}
 
     def _load(self) -> None:

@@ -77,8 +77,10 @@ class Table(FileSink):
         self._file.write("".join([f"{start}{row}\n" for row in self.rows(entry)]).encode(errors="backslashreplace"))
 
 
+def spreadsheet_safe(path: str) -> str:
+    """With ./ before a name that a spreadsheet would take for a formula."""
+    return f"./{path}" if path[0] in "=+-@" or path[0].isspace() else path
+
+
 def _file_cell(file: Path) -> str:
-    """Quoted, and with ./ before a name that a spreadsheet would take for a formula."""
-    name = file.as_posix()
-    name = f"./{name}" if name[0] in "=+-@" or name[0].isspace() else name
-    return '"' + name.replace('"', '""') + '"'
+    return '"' + spreadsheet_safe(file.as_posix()).replace('"', '""') + '"'

@@ -1,0 +1,1 @@
+"""What a folder of results says of each person: `facetrack report`."""
