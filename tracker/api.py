@@ -149,16 +149,23 @@ def results_of(
 
 
 def track(
-    source: File, *, smooth: bool = False, fps: float | None = None, **options: Any
+    source: File,
+    *,
+    smooth: bool = False,
+    fps: float | None = None,
+    start: float = 0.0,
+    end: float | None = None,
+    **options: Any,
 ) -> Iterator[tuple[Array, Result]]:
     """Each upright BGR frame of a video, a photo, or a folder of frames or photos, with its result.
 
     `smooth` adds a backward pass. `fps` takes images of one size for frames at that rate.
-    `options` are those of `Tracker`.
+    `start` and `end` are seconds, and choose a part of a video. `options` are those of `Tracker`.
     """
+    from tracker.io.clips import Span
     from tracker.io.video import identify, open_source
 
     tracker = Tracker(**options)
-    with open_source(identify(Path(source), fps), fps) as clip:
+    with open_source(identify(Path(source), fps), fps, span=Span(start, end).checked()) as clip:
         for frame, result in results_of(tracker, clip, clip.separate, smooth):
             yield frame.image, result

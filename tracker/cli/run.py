@@ -1,6 +1,8 @@
 """facetrack run"""
 
+import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,20 @@ import click
 from tracker.cli import options, terminal
 
 
+def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"\d{1,9}(:[0-5]?\d){0,2}(\.\d+)?", text):
+        raise click.BadParameter("write it in seconds, as 90.5, or as 1:30.5 or 0:01:30.5")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+
+
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH)
 @options.output_folder("out")
 @click.option("--no-video", is_flag=True, help="Skip the overlay.")
+@click.option("--start", callback=_seconds, metavar="TIME", help="Begin here in each video: seconds, or H:MM:SS.")
+@click.option("--end", callback=_seconds, metavar="TIME", help="Stop before this time.")
 @click.option("--smooth", is_flag=True, help="Steady the landmarks further by using later frames too.")
 @click.option(
     "--fps", type=options.Rate(), metavar="RATE", help="Take images of one size for frames at this rate.  [default: 25]"
@@ -26,6 +38,8 @@ def run(
     inputs: tuple[Path, ...],
     output: Path,
     no_video: bool,
+    start: float | None,
+    end: float | None,
     smooth: bool,
     fps: float | None,
     photos: bool,
@@ -40,12 +54,15 @@ def run(
     frames gives NAME.csv, NAME.timings.csv and NAME.overlay.mp4. A folder's other photos share one table. Inputs that
     are already done are skipped.
     """
+    if end is not None and end <= (start or 0):
+        raise click.UsageError("--end must be after --start")
     options.spare_threads()
+    from tracker.io.clips import Span
     from tracker.jobs import batch, workers
     from tracker.jobs.offline import run_job
 
     terminal.announce_compiling()
-    recipe = options.recipe_from(tracking, smooth, fps)
+    recipe = replace(options.recipe_from(tracking, smooth, fps), span=Span(start or 0.0, end))
     found, left_out = batch.find_inputs(inputs, fps, photos)
     if left_out:
         terminal.say(f"Left out, as hidden, linked again or not pictures: {terminal.listed(left_out)}")

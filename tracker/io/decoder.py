@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,12 @@ from tracker.io.images import check_size
 # Other containers only estimate their duration, so falling short of it proves nothing.
 STATED_DURATION = ("mov", "matroska", "avi", "asf", "flv")
 RESYNCING = ("matroska", "asf", "flv", "ogg", "nut")  # these skip to the next intact packet, and set no flag
+STORED_ORDER_TIMES = ("avi", "asf")  # their times ignore that B-frames are shown in another order
 PLAYLISTS = ("concat", "dash", "hls", "imf")
 TEXT_CODECS = ("ansi", "bintext", "idf", "xbin")  # FFmpeg would show a text file as a video
 JOIN_LEAD = 2  # where MPEG-TS recordings are joined, the packet this far before the new key frame is flagged corrupt
+CLOCK_RESTART = 1.0  # seconds. Time that falls back by more is that of another recording, joined on.
+MOST_HELD = 2000  # packets since the last key frame, while seeking
 
 
 def _keep_freed_frames() -> None:
@@ -63,6 +67,7 @@ class Video(Clip):
         self.count = self.stream.frames or (round(self.duration * self.rate) if self.duration else None)
         self.is_playlist, self.orientation = self.format in PLAYLISTS, Orientation()
         self._reached, self._damaged = 0.0, False
+        self._passed = 0  # frames that a seek left undecoded
         self._converter = av.video.reformatter.VideoReformatter()
         self._layout: tuple[int, int, int] | None = None
         self._first_aspect: Fraction | None = None
@@ -77,11 +82,44 @@ class Video(Clip):
         except av.FFmpegError:
             self._damaged = True
 
+    def _seconds_before(self, pts: int, packet: Any) -> float:
+        return 0.0 if packet.pts is None else float((pts - packet.pts) * self.time_base)
+
+    def _seek(self, packets: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
+        """Pass over the packets up to the last key frame before the span. Returns those read from there on.
+
+        They are counted, which a jump by the container's index would not allow, so frames keep their numbers. It stops
+        early where packets no longer tell the frames' times.
+        """
+        with open_video(self.path, 1) as opening:
+            first = next((frame.pts for frame in opening._decoded()), None)
+        if first is None or (self.format in STORED_ORDER_TIMES and self.decoder.has_b_frames):
+            return []
+        held, latest = list[tuple[int, Any]](), first
+        for index, packet in packets:
+            held.append((index, packet))
+            if packet.pts is None or packet.is_corrupt or self._seconds_before(latest, packet) > CLOCK_RESTART:
+                break
+            if -self._seconds_before(first, packet) > self.span.start or len(held) > MOST_HELD:
+                break
+            latest = max(latest, packet.pts)
+            if packet.is_keyframe and packet.pts > first:
+                self._passed += sum(each.pts >= first and not each.is_discard for _, each in held[:-1])
+                self.start, held = float(first * self.time_base), held[-1:]
+        if self._passed:  # frames that are stored after the key frame but shown before it need what was passed over
+            key = held[0][1].pts
+            kept = [(index, each) for index, each in held if not 0 < self._seconds_before(key, each) < CLOCK_RESTART]
+            self._passed += len(held) - len(kept)
+            return kept
+        return held
+
     def _decoded(self) -> Iterator[Any]:
         """Every frame that can be had: a bad packet costs only its own."""
+        packets = enumerate(self._packets())
+        held = self._seek(packets) if self.span.start else []
         unexplained = set[int]()  # where a key frame would show that a flag was only a join
         index, listed = -1, len(self.stream.index_entries) if self.format == "avi" else 0
-        for index, packet in enumerate(self._packets()):
+        for index, packet in chain(held, packets):
             if packet.is_keyframe:
                 unexplained.discard(index)
             if packet.is_corrupt and self.format != "mpegts":
@@ -127,26 +165,37 @@ class Video(Clip):
 
     def _read(self) -> Iterator[Decoded]:
         count, last, origin, step = 0, 0.0, 0.0, float(1 / self.rate)
+        given, is_over = 0, False
         _keep_freed_frames()
         for frame in self._decoded():
             stamp = None if frame.pts is None else float(frame.pts * self.time_base)
-            if not count:
+            if not count and self._passed:
+                count, origin = self._passed, self.start
+            elif not count:
                 self.start = origin = stamp or 0.0
-            elif stamp is not None and stamp - origin < last - 1:  # two recordings joined: the clock starts again
+            elif (
+                stamp is not None and stamp - origin < last - CLOCK_RESTART
+            ):  # two recordings joined: the clock starts again
                 origin = stamp - last - step
             time = stamp - origin if stamp is not None and stamp - origin > last else last + step * bool(count)
+            if is_over := self.span.is_over_at(time):
+                break
             self._damaged |= frame.is_corrupt or bool(getattr(frame, "decode_error_flags", 0))  # from PyAV 19
             count, last = count + 1, time
-            yield count, self._upright(frame), time, None
+            if not self.span.is_ahead_of(time):
+                given += 1
+                yield count, self._upright(frame), time, None
         if not count:
             raise VideoError(f"{self.path}: no frame of it can be decoded")
-        if self._promised() - self._reached > 0.05 + 2 * max(step, last / count):
+        if not given:
+            raise self._empty_span()
+        if not is_over and self._promised() - self._reached > 0.05 + 2 * max(step, last / count):
             raise TruncatedVideoError(
                 f"{self.path}: cut short after {count} frames, at {last:.2f} of {self._promised():.2f} s"
             )
         may_hide_damage = self.format.startswith(RESYNCING) and self.path.is_file()
         if self._damaged or (may_hide_damage and demuxer_complains(self.path, self.format)):
-            raise TruncatedVideoError(f"{self.path}: damaged or cut short; {count} frames could be read")
+            raise TruncatedVideoError(f"{self.path}: damaged or cut short; {given} frames could be read")
 
 
 @contextmanager

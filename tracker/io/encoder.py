@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from fractions import Fraction
+from itertools import dropwhile
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -18,6 +19,7 @@ from tracker.io.staging import Journal
 BT601, LIMITED_RANGE = 6, 1  # what OpenCV's conversion gives, in FFmpeg's numbers
 FINEST_TIME_BASE = Fraction(1, 90_000)
 AAC_RATE = 48_000
+SOUND_LEAD = 0.5  # seconds kept from before the start, since a decoder needs a run-up and a packet may be long
 QUALITY, PRESET = 22, "ultrafast"
 LIVE_RATE, LIVE_TIME_BASE = Fraction(30), Fraction(1, 1000)
 # An index at the start and a fragment every quarter of a second, so that the file plays wherever it ends.
@@ -28,6 +30,7 @@ class Soundtrack:
     """A clip's sound on the output's clock: copied if it is AAC, and converted otherwise."""
 
     def __init__(self, source: Any, output: Any, start: float) -> None:
+        """`start` is the output's 0 on the source's clock."""
         self.source, self.stream, self.start = source, source.streams.audio[0], start
         self.copying = self.stream.codec_context.name == "aac"
         if self.copying:
@@ -36,9 +39,15 @@ class Soundtrack:
             self.target = output.add_stream("aac", AAC_RATE, layout="stereo")
         self.output, self.packets, self.time = output, self._packets(), -1.0
 
+    def _from_start(self) -> Iterator[Any]:
+        def is_early(packet: Any) -> bool:
+            return packet.pts is not None and packet.pts * packet.time_base < self.start - SOUND_LEAD
+
+        return dropwhile(is_early, self.source.demux(self.stream))
+
     def _copied(self) -> Iterator[Any]:
         shift, last = round(self.start / self.stream.time_base), None
-        for packet in self.source.demux(self.stream):
+        for packet in self._from_start():
             if packet.pts is not None and (last is None or packet.pts > last):
                 last = packet.pts
                 packet.pts = packet.dts = last - shift
@@ -47,7 +56,7 @@ class Soundtrack:
 
     def _converted(self) -> Iterator[Any]:
         resampler, position = av.AudioResampler("fltp", "stereo", AAC_RATE), None
-        for frame in self.source.decode(self.stream):
+        for frame in (frame for packet in self._from_start() for frame in packet.decode()):
             if position is None:
                 position = round(((frame.time or 0) - self.start) * AAC_RATE)
             for block in resampler.resample(frame):
@@ -113,8 +122,12 @@ def open_encoder(
     sound: Clip | None = None,
     quality: int = QUALITY,
     preset: str = PRESET,
+    offset: float = 0.0,
 ) -> Iterator[Encoder]:
-    """An mp4 at `path`, whatever its suffix. `sound` must have given its first frame, which sets its clock."""
+    """An mp4 at `path`, whatever its suffix. Its 0 is `offset` seconds into `sound`.
+
+    `sound` must have given a frame, which sets its clock.
+    """
     with _as_os_errors(), ExitStack() as stack:
         output = stack.enter_context(av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"}))
         encoder = Encoder(output, rate, time_base, preset=preset, crf=str(quality))
@@ -123,11 +136,11 @@ def open_encoder(
             and sound.has_audio
             and (source := stack.enter_context(open_file(sound.path))).streams.audio[0].codec_context
         ):
-            encoder.sound = Soundtrack(source, output, sound.start)
+            encoder.sound = Soundtrack(source, output, sound.start + offset)
         yield encoder
         output.mux(encoder.stream.encode(None))
-        if encoder.sound:
-            encoder.sound.play_until(float("inf"))
+        if sound and encoder.sound:
+            encoder.sound.play_until(float("inf") if sound.span.end is None else sound.span.end - offset)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ class Stills(Clip):
     """A picture that cannot be read leaves a gap in the numbers, and is reported at the end."""
 
     count: int
+    animated = False  # each picture builds on the last, and has its own duration
 
     def __init__(self, path: Path, count: int, fps: float | None, separate: bool) -> None:
         self.path, self.count, self.separate = path, count, separate
@@ -25,8 +26,10 @@ class Stills(Clip):
         raise NotImplementedError
 
     def _read(self) -> Iterator[Decoded]:
-        faults, origin = list[str](), None
+        faults, origin, given = list[str](), None, False
         for index in range(self.count):
+            if origin is not None and not self.animated and self.span.is_ahead_of(index / self.rate - origin):
+                continue
             try:
                 image, time, file = self._picture(index)
                 if not self.separate:
@@ -35,10 +38,16 @@ class Stills(Clip):
                 faults.append(str(error))
                 continue
             origin = time if origin is None else origin
-            yield index + 1, image, 0.0 if self.separate else time - origin, file
+            if self.span.is_over_at(time - origin):
+                break
+            if not self.span.is_ahead_of(time - origin):
+                given = True
+                yield index + 1, image, 0.0 if self.separate else time - origin, file
         causes = "\n".join(dict.fromkeys(faults))
         if origin is None:
             raise VideoError(causes)
+        if not given:
+            raise self._empty_span()
         if faults:
             kind = "photos" if self.separate else "frames"
             raise TruncatedVideoError(f"{self.path}: {len(faults)} of {self.count} {kind} are lost\n{causes}")

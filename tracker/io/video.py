@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tracker.errors import VideoError
-from tracker.io.clips import Clip
+from tracker.io.clips import WHOLE, Clip, Span
 from tracker.io.images import (
     ANIMATED_FORMATS,
     LARGEST_SIDE,
@@ -90,8 +90,15 @@ def identify(path: Path, fps: float | None = None, photos: bool = False) -> Sour
 
 
 @contextmanager
-def open_source(source: Source, fps: float | None = None, threads: int = 0) -> Iterator[Clip]:
-    """`fps` is the rate of frames that state none. 0 `threads` decode on every core."""
+def open_source(source: Source, fps: float | None = None, threads: int = 0, span: Span = WHOLE) -> Iterator[Clip]:
+    """`fps` is the rate of frames that state none. 0 `threads` decode on every core. Photos have no time to `span`."""
+    with _open_whole(source, fps, threads) as clip:
+        clip.span = WHOLE if clip.separate else span
+        yield clip
+
+
+@contextmanager
+def _open_whole(source: Source, fps: float | None, threads: int) -> Iterator[Clip]:
     if fps is not None and not 0.001 <= fps <= 10_000:
         raise ValueError(f"fps must be from 0.001 to 10000, not {fps}")
     path = source.path

@@ -56,8 +56,8 @@ def _track(job: Job, clip: Clip, receipt: Receipt, progress: Progress) -> Outcom
         first = next(pairs)  # before any file is made
         receipt.clear_leftovers()
         partials = [stack.enter_context(staged(path)) for path in job.outputs.paths]
-        with open_recording(job.outputs, partials, setup) as recording:
-            for frame, result in progress(Sized(chain([first], pairs), clip.count), job.source.path.name):
+        with open_recording(job.outputs, partials, setup._replace(first_time=first[0].time)) as recording:
+            for frame, result in progress(Sized(chain([first], pairs), clip.expected), job.source.path.name):
                 recording.write(entry := Entry(frame.info, frame.image, result, tracker.settings))
                 summary.write(entry)
         receipt.sign(damage[0] if damage else None)
@@ -71,7 +71,7 @@ def _run(job: Job, progress: Progress) -> Outcome:
     with open_source(job.source, job.recipe.fps):
         pass  # what can be refused from its header is refused before it is read through
     receipt = Receipt(job.outputs, job.source, job.recipe)
-    with open_source(job.source, job.recipe.fps, job.threads) as clip:
+    with open_source(job.source, job.recipe.fps, job.threads, job.recipe.span) as clip:
         is_done = lambda: not job.overwrite and receipt.is_done(clip)  # noqa: E731
         if not is_done():  # asked first without the lock, which a folder that is read-only cannot give
             with receipt.locked():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tracker.api import Tracker
+from tracker.io.clips import WHOLE, Span
 from tracker.io.video import Source
 from tracker.tracking.settings import Settings
 
@@ -25,6 +26,7 @@ class Recipe:
     identity_model: Path | None = None
     smooth: bool = False
     fps: float | None = None
+    span: Span = WHOLE
 
     @property
     def models(self) -> dict[str, Any]:

@@ -38,6 +38,7 @@ class Setup(NamedTuple):
     clip: Clip | None  # None if the source is live
     several_photos: bool = False
     smooth: bool = False  # later frames may revise earlier ones
+    first_time: float = 0.0  # the timestamp of the first entry
 
 
 class FileSink:

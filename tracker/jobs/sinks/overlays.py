@@ -37,13 +37,13 @@ class OverlayVideo(Overlay):
 
         super().__init__(path, setup, resources)
         self._write = (
-            resources.enter_context(open_encoder(path, clip.rate, clip.time_base, clip)).write
+            resources.enter_context(open_encoder(path, clip.rate, clip.time_base, clip, offset=setup.first_time)).write
             if (clip := setup.clip)
             else resources.enter_context(open_live_encoder(path))
         )
 
     def encode(self, image: Array, entry: Entry) -> None:
-        self._write(image, entry.result.timestamp)
+        self._write(image, entry.result.timestamp - self.setup.first_time)
 
 
 class OverlayPicture(Overlay):
