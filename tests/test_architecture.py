@@ -20,7 +20,7 @@ LAYERS = [
     {"identity"},
     {"tracking"},
     {"head_pose"},
-    {"io", "overlay"},
+    {"io", "overlay", "crops"},
     {"api"},
     {"jobs", "training"},
     {"studies", "findings"},

@@ -8,11 +8,13 @@ from tracker.errors import missing_library as _missing_library
 
 if TYPE_CHECKING:
     from tracker.api import Tracker, find_faces, track
+    from tracker.crops import REGIONS, crop
     from tracker.fitting.pose import Camera
     from tracker.tracking.results import Face, Result, Timings
     from tracker.tracking.settings import Settings
 
 __all__ = [
+    "REGIONS",
     "Camera",
     "DataError",
     "Face",
@@ -25,10 +27,11 @@ __all__ = [
     "Tracker",
     "TruncatedVideoError",
     "VideoError",
+    "crop",
     "find_faces",
     "track",
 ]
-_HOMES = ("tracking.results", "tracking.settings", "api")
+_HOMES = ("tracking.results", "tracking.settings", "crops", "api")
 
 
 def __getattr__(name: str) -> Any:

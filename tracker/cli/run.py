@@ -23,6 +23,9 @@ def _seconds(context: click.Context, option: click.Parameter, text: str | None) 
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH)
 @options.output_folder("out")
 @click.option("--no-video", is_flag=True, help="Skip the overlay.")
+@click.option(
+    "--crops", type=click.Choice(["face", "mouth"]), multiple=True, help="Also write an aligned clip of each person."
+)
 @click.option("--start", callback=_seconds, metavar="TIME", help="Begin here in each video: seconds, or H:MM:SS.")
 @click.option("--end", callback=_seconds, metavar="TIME", help="Stop before this time.")
 @click.option("--smooth", is_flag=True, help="Steady the landmarks further by using later frames too.")
@@ -38,6 +41,7 @@ def run(
     inputs: tuple[Path, ...],
     output: Path,
     no_video: bool,
+    crops: tuple[str, ...],
     start: float | None,
     end: float | None,
     smooth: bool,
@@ -66,7 +70,7 @@ def run(
     found, left_out = batch.find_inputs(inputs, fps, photos)
     if left_out:
         terminal.say(f"Left out, as hidden, linked again or not pictures: {terminal.listed(left_out)}")
-    work = batch.plan_jobs(found, output, recipe, not no_video, overwrite)
+    work = batch.plan_jobs(found, output, recipe, not no_video, overwrite, crops)
     if scheduler:
         outcomes = workers.on_cluster(work, scheduler)
     elif (count := min(jobs, len(work))) > 1:

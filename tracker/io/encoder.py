@@ -1,6 +1,6 @@
 """H.264 that plays in a browser, with the source's timing and sound."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from fractions import Fraction
 from itertools import dropwhile
@@ -141,6 +141,21 @@ def open_encoder(
         output.mux(encoder.stream.encode(None))
         if sound and encoder.sound:
             encoder.sound.play_until(float("inf") if sound.span.end is None else sound.span.end - offset)
+
+
+def join_videos(path: Path, parts: Sequence[tuple[float, Path]]) -> None:
+    """One mp4 of files from `open_encoder` with the same settings, each from its time until the next begins."""
+    ends = [start for start, _ in parts[1:]] + [float("inf")]
+    with _as_os_errors(), av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"}) as output:
+        for (start, part), end in zip(parts, ends):
+            with open_file(part) as source:
+                stream = source.streams.video[0]
+                target = output.streams[0] if output.streams else output.add_stream_from_template(stream)
+                for packet in source.demux(stream):  # `PRESET` makes no B-frames, so any may be the last
+                    if packet.size and start + packet.pts * stream.time_base < end - 1e-4:
+                        packet.pts = packet.dts = packet.pts + round(start / stream.time_base)
+                        packet.stream = target
+                        output.mux(packet)
 
 
 @contextmanager

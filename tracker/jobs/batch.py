@@ -13,7 +13,7 @@ from tracker.io.video import Source, identify
 from tracker.jobs.offline import Job
 from tracker.jobs.recipe import Recipe
 from tracker.jobs.recording import Outputs, clash_key, is_result
-from tracker.jobs.sinks import OVERLAYS, sinks_for
+from tracker.jobs.sinks import OPTIONAL, sinks_for
 
 
 class Input(NamedTuple):
@@ -65,21 +65,23 @@ def _names(inputs: Sequence[Input]) -> list[str]:
 
 
 def _protect_inputs(jobs: Sequence[Job]) -> None:
-    """A job replaces its own files, and may remove an earlier overlay of another kind."""
+    """A job replaces its own files, and may remove earlier crops or an overlay of another kind."""
     read = {os.path.realpath(path) for job in jobs for path in {job.source.path, *job.source.paths}}
     folders = {os.path.dirname(path) for path in read}
     read |= {str(parent) for folder in map(Path, folders) for parent in (folder, *folder.parents)}
     for job in jobs:
-        for path in job.outputs._replace(sinks=job.outputs.sinks + OVERLAYS * job.overwrite).paths:
+        for path in job.outputs._replace(sinks=job.outputs.sinks + OPTIONAL * job.overwrite).paths:
             if os.path.realpath(path) in read:
                 raise OutputError(
                     f"{path}: this input would be replaced by the results of {job.source.path}; choose another -o"
                 )
 
 
-def plan_jobs(inputs: Sequence[Input], folder: Path, recipe: Recipe, overlay: bool, overwrite: bool) -> list[Job]:
+def plan_jobs(
+    inputs: Sequence[Input], folder: Path, recipe: Recipe, overlay: bool, overwrite: bool, crops: Sequence[str] = ()
+) -> list[Job]:
     jobs = [
-        Job(each.source, Outputs(folder / each.within, name, sinks_for(each.source, overlay)), recipe, overwrite)
+        Job(each.source, Outputs(folder / each.within, name, sinks_for(each.source, overlay, crops)), recipe, overwrite)
         for each, name in zip(inputs, _names(inputs))
     ]
     _protect_inputs(jobs)

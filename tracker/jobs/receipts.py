@@ -18,7 +18,7 @@ from tracker.io.video import Source
 from tracker.jobs import first_receipts
 from tracker.jobs.recipe import Recipe
 from tracker.jobs.recording import RECEIPTS, Outputs, clash_key
-from tracker.jobs.sinks import OVERLAYS, TABLES
+from tracker.jobs.sinks import OPTIONAL, TABLES
 
 FORMAT = 2
 
@@ -107,7 +107,7 @@ class Receipt:
 
     def clear_leftovers(self) -> None:
         """Of a run that was killed. Call it under the lock."""
-        for path in self.outputs._replace(sinks=(*TABLES, *OVERLAYS)).paths:
+        for path in self.outputs._replace(sinks=(*TABLES, *OPTIONAL)).paths:
             for partial in path.parent.glob(f"{glob.escape(path.name)}.*.partial"):
                 if partial.name.removeprefix(f"{path.name}.").removesuffix(".partial").isdecimal():
                     discard(partial)
@@ -115,7 +115,7 @@ class Receipt:
     def sign(self, damage: str | None) -> None:
         """Call when the new files are whole. Old ones go first, so that the receipt never vouches for them."""
         self._load()
-        earlier = [sink for sink in OVERLAYS if sink.suffix in self.stored.get("suffixes", ())]
+        earlier = [sink for sink in OPTIONAL if sink.suffix in self.stored.get("suffixes", ())]
         old = self.outputs._replace(sinks=(*self.outputs.sinks, *earlier))
         for sink, path in zip(old.sinks, old.paths):
             with writing(path):

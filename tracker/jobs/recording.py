@@ -34,9 +34,9 @@ def clash_key(name: str) -> str:
 
 def is_result(path: Path) -> bool:
     """Whether a run made this, so that it is no input. An overlay with neither table nor receipt is the user's."""
-    if path.name == RECEIPTS or re.search(r"\.(csv|overlay(\.\w+)?)\.\d+\.partial$", path.name):
+    if path.name == RECEIPTS or re.search(r"\.(csv|face|mouth|overlay(\.\w+)?)\.\d+\.partial$", path.name):
         return True
-    match = re.fullmatch(r"(.+?)(\.overlay(\.mp4|\.png)?|(\.timings)?\.csv)", path.name)
+    match = re.fullmatch(r"(.+?)(\.overlay(\.mp4|\.png)?|\.face|\.mouth|(\.timings)?\.csv)", path.name)
     witnesses = (f"{match[1]}.timings.csv", f"{RECEIPTS}/{match[1]}.json") if match else ()
     return any(os.path.exists(path.parent / witness) for witness in witnesses)
 
