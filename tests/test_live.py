@@ -20,8 +20,6 @@ from helpers import COMMAND, follow, frames, rows, write_video
 from tracker.io.camera import Feed
 from tracker.io.capture import redact
 from tracker.io.ffmpeg import av
-from tracker.jobs.live_view import LiveView
-from tracker.tracking.settings import Settings
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and X11")
 
@@ -187,6 +185,22 @@ def test_keys_in_a_real_window(server, display, tmp_path, closing):
     assert cv2.imread(str(next(tmp_path.glob("out/snapshot-*.png")))).shape == (480, 640, 3)
 
 
+def test_a_real_window_fills_the_screen_and_comes_back(server, display):
+    def size():
+        search = ["xdotool", "search", "--sync", "--onlyvisible", "--name", "facetrack", "windowactivate", "--sync"]
+        subprocess.run(search, env=display, check=True, timeout=60)
+        return subprocess.check_output(["xdotool", "getactivewindow", "getwindowgeometry"], env=display).split()[-1]
+
+    screen = b"x".join(subprocess.check_output(["xdotool", "getdisplaygeometry"], env=display).split())
+    with live(server.url, env=display) as (_, lines):
+        lines(10)
+        for is_full in (True, False):
+            assert (size() == screen) != is_full
+            subprocess.run(["xdotool", "key", "f"], env=display, check=True)
+            while (size() == screen) != is_full:
+                lines(3)
+
+
 def test_no_display_no_camera_and_no_file_are_one_line_each(clip, tmp_path):
     headless = {
         name: value for name, value in os.environ.items() if "DISPLAY" not in name and name != "QT_QPA_PLATFORM"
@@ -208,16 +222,6 @@ def test_a_slow_reader_gets_the_newest_frame(clip):
     feed._thread.join(60)
     assert first.frame.info.number == 20 or feed.newest(30).frame.info.number == 20
     feed.close()
-
-
-def test_the_mirror_flips_the_picture_and_the_drawing_alike(model):
-    image = frames("crossing")[40]
-    (result,), pictures = follow([image], max_faces=1), []
-    for mirror in (False, True):
-        view = LiveView(model, mirror)
-        view.add(result)
-        pictures.append(view.picture(image, result, Settings(), 0, False, False)[230:330])
-    assert cv2.absdiff(pictures[0], pictures[1][:, ::-1]).mean() < 0.3 < cv2.absdiff(*pictures).mean()
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from helpers import DATA, SAMPLES, facetrack, rows
 
 import tracker
-from tracker.jobs.live_view import LiveView
+from tracker.jobs.demo.view import LiveView
 
 
 class Shown(NamedTuple):
@@ -17,6 +17,8 @@ class Shown(NamedTuple):
     settings: tracker.Settings
     uncertainty: bool
     picture: np.ndarray
+    compared: list
+    turn: np.ndarray  # the subject's
 
 
 @pytest.fixture
@@ -24,18 +26,22 @@ def press(tmp_path, monkeypatch):
     """Presses each key and then q. Returns what was shown before the first, and after each."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tracker.io.window.require_display", lambda: None)
+    for options in ({"observer": "profile"}, {"observer": "profile", "update": "asm"}, {"update": "asm"}):
+        tracker.Tracker(**options).warm_up()  # or the clip could end meanwhile
     drawn, draw = [], LiveView.picture
 
-    def picture(view, image, result, settings, *others):
-        pixels = draw(view, image, result, settings, *others)
-        drawn.append(Shown(result, settings, view.painter.uncertainty, copy(pixels)))
+    def picture(view, entry, status):
+        pixels, face = draw(view, entry, status), view.subject.face
+        compared = [column.face for column in view.comparison.columns] if view.comparison else []
+        turn = face and view.subject.pose(face)[0]
+        drawn.append(Shown(entry.result, entry.settings, view.painter.uncertainty, copy(pixels), compared, turn))
         return pixels
 
     def run(keys, *options):
         waiting, shown = [*keys, "q"], []
 
         class Window:
-            calls = 0
+            calls, screen = 0, None
 
             def is_due(self):
                 return True
@@ -49,10 +55,14 @@ def press(tmp_path, monkeypatch):
                 shown.append(drawn[-1])
                 return waiting.pop(0)
 
-            def show(self, *_):
-                pass
+            def toggle_full_screen(self):
+                self.screen = None if self.screen else (1920, 1080)
 
-            close = show
+            def show(self, picture):
+                run.on_screen = picture
+
+            def close(self):
+                pass
 
         monkeypatch.setattr("tracker.jobs.live.Window", Window)
         assert facetrack("live", SAMPLES / "sway.mp4", *options).exit_code == 0
@@ -70,6 +80,11 @@ def test_q_quits_before_the_source_ends(press):
 def test_space_pauses_and_resumes(press):
     _, paused, still, resumed = (each.result.timestamp for each in press(" x "))
     assert paused == still < resumed
+
+
+def test_a_paused_picture_outlasts_the_end_of_its_file(press):
+    shown = press(" " + 40 * "x")  # each takes four pictures
+    assert shown[-1].result is shown[1].result
 
 
 @pytest.mark.parametrize(
@@ -97,6 +112,42 @@ def test_s_saves_the_picture(press, tmp_path):
     shown = press(" s")[1]
     (path,) = tmp_path.rglob("*.png")
     np.testing.assert_array_equal(cv2.imread(str(path)), shown.picture)
+
+
+def test_a_snapshot_is_confirmed_on_the_screen_and_not_in_the_next(press, tmp_path, monkeypatch):
+    monkeypatch.setattr("tracker.jobs.demo.view.NOTICE_SECONDS", 1e6)
+    press(" ss")
+    first, second = (cv2.imread(str(path)) for path in tmp_path.rglob("*.png"))
+    assert np.array_equal(first, second) and (press.on_screen != first).any(2).sum() > 2000
+
+
+@pytest.mark.parametrize("key", "obp")
+def test_a_switch_fits_the_paused_frame_again_and_reports_nothing(press, tmp_path, key):
+    _, before, after = press(f" {key}", "--record", tmp_path)
+    assert after.result.timestamp == before.result.timestamp
+    assert after.result.faces[0].id == 0 and after.result.faces != before.result.faces
+    assert (after.picture != before.picture)[130:330, 230:420].any()
+    numbers = [row["frame"] for row in rows(next(tmp_path.glob("*.timings.csv")))]
+    assert len(numbers) == len(set(numbers))
+
+
+def test_c_compares_three_fits_of_the_paused_frame(press):
+    _, before, compared, after = press(" cc")
+    asm, published, default = compared.compared
+    assert asm.confidence <= 0.5 and published.confidence <= 0.5 < default.confidence and asm != published
+    assert compared.result is before.result and not after.compared
+
+
+def test_h_hides_the_panel_and_f_draws_at_the_screens_size(press):
+    _, panel, hidden, large, small = (each.picture for each in press(" hff"))
+    assert panel[20:300, 500:].mean() < 0.8 * hidden[20:300, 500:].mean()
+    assert (large.shape, small.shape) == ((1080, 1440, 3), (480, 640, 3))
+
+
+def test_z_takes_the_present_pose_as_zero(press):
+    _, before, after = press(" z")
+    assert not np.allclose(before.turn, np.eye(3)) and np.allclose(after.turn, np.eye(3))
+    assert after.result is before.result
 
 
 def test_r_starts_and_stops_a_recording(press, tmp_path):

@@ -2,8 +2,8 @@
 
 import colorsys
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from tracker.btsm.model import ShapeModel
 from tracker.fitting.pose import rotation
 from tracker.geometry import CIRCLE_90, Array, as_complex
+from tracker.head_pose import own_angles
 from tracker.tracking.results import Face, Result, Timings
 
 Colour = tuple[int, int, int]
@@ -19,6 +20,7 @@ WHITE, DOUBT, HIDDEN, GAZE = (255, 255, 255), (40, 170, 255), (170, 170, 170), (
 AXES = ((60, 60, 255), (60, 220, 60), (255, 140, 40))  # to the side, up, and out of the face
 STAGES = {"detect": (255, 170, 70), "observe": (110, 220, 110), "EM": (220, 130, 255)}
 DOUBTFUL = 1.9  # times a point's usual sigma
+EVERY = slice(None)
 SHOWN = 0.4  # the least expression that is named
 LABELLED = 250  # under a face this many text scales tall
 
@@ -42,9 +44,18 @@ def _dashes(image: Array, segments: Array, colour: Colour, width: int) -> None:
     draw_lines(image, 0.72 * segments + 0.28 * segments[:, ::-1], colour, width)
 
 
-def _circle(image: Array, centre: Array, radius: float, colour: Colour, width: int) -> None:
+def draw_circle(image: Array, centre: Array, radius: float, colour: Colour, width: int) -> None:
     x, y, size = _fixed([*centre, radius]).tolist()
     cv2.circle(image, (x, y), size, colour, width, cv2.LINE_AA, BITS)
+
+
+def draw_contours(
+    image: Array, points: Array, links: Array, colour: Colour, width: int, chosen: Array | slice = EVERY
+) -> None:
+    """The `chosen` links, and a dot for each point that has none."""
+    draw_lines(image, points[links[chosen]], colour, width)
+    for point in np.delete(points, links.ravel(), 0):
+        draw_circle(image, point, width, colour, -1)
 
 
 def text_scale(image: Array) -> float:
@@ -81,38 +92,61 @@ def draw_timing_strip(image: Array, timings: Timings, label: str) -> None:
         ] = colour
 
 
+class Placing(NamedTuple):
+    """From the frame's pixels to those of the picture that is drawn on."""
+
+    zoom: float = 1.0
+    shift: tuple[float, float] = (0.0, 0.0)
+    mirror: bool = False
+
+    @classmethod
+    def filling(cls, picture: Array, zoom: float, mirror: bool) -> "Placing":
+        """Of a frame that was enlarged, and perhaps flipped, to give the picture."""
+        edge = (zoom - 1) / 2
+        return cls(zoom, (picture.shape[1] - 1 - edge if mirror else edge, edge), mirror)
+
+    def vectors(self, vectors: Array) -> Array:
+        return vectors * (-self.zoom if self.mirror else self.zoom, self.zoom)
+
+    def points(self, points: Array) -> Array:
+        return self.vectors(points) + self.shift
+
+
+UNMOVED = Placing()
+
+
 @dataclass
 class Painter:
     model: ShapeModel
     uncertainty: bool = False  # draw every point's 90 % circle, not only the doubtful ones'
+    labelled: bool = True  # name each face's strongest expressions
 
-    def _landmarks(
-        self, image: Array, face: Face, points: Array, sigma: Array, flip: Array, shift: Array, width: int
-    ) -> None:
-        doubtful = self.model.relative_sigma(as_complex(points), sigma) > DOUBTFUL
+    def _landmarks(self, image: Array, face: Face, placing: Placing, width: int, observer: str | None) -> None:
+        points, sigma = face.landmarks, face.sigma
+        assert points is not None and sigma is not None
+        # The profile search's sigma is a constant, which says nothing of any one point.
+        doubtful = (self.model.relative_sigma(as_complex(points), sigma) > DOUBTFUL) & (observer != "profile")
         hidden = np.zeros_like(doubtful) if face.visibility is None else face.visibility < 0.5
-        points, links, colour = points * flip + shift, self.model.markup.links, colour_of(face.id)
+        points, links, colour = placing.points(points), self.model.markup.links, colour_of(face.id)
         unseen, doubtful = hidden[links].any(1), doubtful & ~hidden
         unsure = doubtful[links].any(1) & ~unseen
         _dashes(image, points[links[unseen]], HIDDEN, 1)
         _dashes(image, points[links[unsure]], DOUBT, width)
-        draw_lines(image, points[links[~unsure & ~unseen]], colour, width)
-        for point in np.delete(points, links.ravel(), 0):
-            _circle(image, point, width, colour, -1)
+        draw_contours(image, points, links, colour, width, np.flatnonzero(~unsure & ~unseen))
         for index in np.flatnonzero(doubtful | self.uncertainty):
-            radius = CIRCLE_90 * sigma[index] if self.uncertainty else 0.8 * width
-            _circle(image, points[index], radius, DOUBT if doubtful[index] else colour, 1)
+            radius = CIRCLE_90 * placing.zoom * sigma[index] if self.uncertainty else 0.8 * width
+            draw_circle(image, points[index], radius, DOUBT if doubtful[index] else colour, 1)
 
-    def _eyes(self, image: Array, face: Face, flip: Array, shift: Array, width: int) -> None:
+    def _eyes(self, image: Array, face: Face, placing: Placing, width: int) -> None:
         """Each pupil that can be seen, with its line of sight."""
         if face.pupils is None or face.gaze is None or face.visibility is None or face.expression is None:
             return
         yaw, pitch = map(math.radians, face.gaze)
-        line = -0.3 * face.box[3] * rotation(pitch, yaw, 0)[:2, 2] * flip
-        for pupil, eye, side in zip(face.pupils * flip + shift, self.model.markup.eyes, ("Right", "Left")):
+        line = placing.vectors(-0.3 * face.box[3] * rotation(pitch, yaw, 0)[:2, 2])
+        for pupil, eye, side in zip(placing.points(face.pupils), self.model.markup.eyes, ("Right", "Left")):
             if face.visibility[eye].mean() > 0.5 > face.expression[f"eyeBlink{side}"]:
                 draw_lines(image, np.array([[pupil, pupil + line]]), GAZE, width)
-                _circle(image, pupil, 0.008 * face.box[3] + 0.5, GAZE, -1)
+                draw_circle(image, pupil, 0.008 * placing.zoom * face.box[3] + 0.5, GAZE, -1)
 
     def _expression(self, image: Array, face: Face, x: float, y: float) -> None:
         """The strongest few, without the looks, which the gaze shows."""
@@ -121,41 +155,28 @@ class Painter:
         for row, (amount, name) in enumerate(strong[:3], 1):
             write(image, f"{name} {-amount:.1f}", x, y + 36 * row * text_scale(image), backed=True)
 
-    def _face(self, image: Array, face: Face, mirror: bool) -> None:
+    def _face(self, image: Array, face: Face, placing: Placing, observer: str | None) -> None:
         x, y, w, h = face.box
-        width, colour = 1 + int(h / 280), colour_of(face.id)
-        flip, shift = np.array([-1 if mirror else 1, 1]), np.array([(image.shape[1] - 1) * mirror, 0])
-        corners = np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h)]) * flip + shift
-        if face.landmarks is None or face.sigma is None:
+        corners, tall = placing.points(np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h)])), placing.zoom * h
+        (left, top), width, colour = corners.min(0), 1 + int(tall / 280), colour_of(face.id)
+        if face.landmarks is None:
             draw_lines(image, corners[None, [0, 1, 2, 3, 0]], colour, width)
         else:
-            self._landmarks(image, face, face.landmarks, face.sigma, flip, shift, width)
-            self._eyes(image, face, flip, shift, width)
-            if h > LABELLED * text_scale(image):
-                self._expression(image, face, corners[:, 0].min(), y + 1.05 * h)
-        origin = corners[:2].mean(0)
-        axes = rotation(*map(math.radians, (face.pitch, face.yaw, face.roll)))[:2].T * [[1], [-1], [-1]] * flip
-        for axis, axis_colour in zip(axes, AXES):
-            draw_lines(image, np.array([[origin, origin + 0.2 * h * axis]]), axis_colour, width)
-        write(image, f"#{face.id}", corners[:, 0].min(), max(y - 4, 30 * text_scale(image)), colour, backed=True)
+            self._landmarks(image, face, placing, width, observer)
+            self._eyes(image, face, placing, width)
+            if self.labelled and tall > LABELLED * text_scale(image):
+                self._expression(image, face, left, top + 1.05 * tall)
+        origin, axes = corners[:2].mean(0), rotation(*own_angles(face))[:2].T * [[1], [-1], [-1]]
+        for axis, axis_colour in zip(placing.vectors(0.2 * h * axes), AXES):
+            draw_lines(image, np.array([[origin, origin + axis]]), axis_colour, width)
+        write(image, f"#{face.id}", left, max(top - 4, 30 * text_scale(image)), colour, backed=True)
 
-    def draw(self, image: Array, result: Result, mirror: bool = False) -> None:
-        """Draw on `image` itself. With `mirror`, the image has been flipped and the results have not."""
+    def draw(self, image: Array, result: Result, observer: str | None, placing: Placing = UNMOVED) -> None:
+        """Draw on `image` itself. `observer` is the setting that gave the result."""
         for face in result.faces:
-            self._face(image, face, mirror)
+            self._face(image, face, placing, observer)
         for parts in result.parts:
-            found = parts[~np.isnan(parts[:, 0])] * [-1 if mirror else 1, 1] + [(image.shape[1] - 1) * mirror, 0]
+            found = placing.points(parts[~np.isnan(parts[:, 0])])
             draw_lines(image, np.array([(found[0], part) for part in found[1:]]), WHITE, 1)
             for part in found:
-                _circle(image, part, 8 * text_scale(image), WHITE, 1)
-
-
-def draw_trace(image: Array, values: Sequence[float], label: str, top: float) -> None:
-    """A scrolling plot from 0 to `top`, in the upper right corner."""
-    scale = text_scale(image)
-    width, height = round(400 * scale), round(150 * scale)
-    left = image.shape[1] - width
-    shade(image, left, 0, left + width, height)
-    write(image, label, left + 4, 30 * scale)
-    y = height - 2 - 0.7 * height * np.minimum(np.array(values) / top, 1)
-    draw_lines(image, np.c_[np.linspace(left, left + width, len(values)), y][None], STAGES["observe"], 1)
+                draw_circle(image, part, 8 * text_scale(image), WHITE, 1)

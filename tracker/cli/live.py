@@ -50,12 +50,14 @@ def live(
     from tracker.jobs.sinks.json_lines import JsonLines
 
     terminal.announce_compiling()
-    tracker = options.recipe_from(tracking).tracker()
+    recipe = options.recipe_from(tracking)
     if not no_window:
         require_display()
-    tracker.warm_up()
+    recipe.tracker().warm_up()
     feed = Feed(source, size, fps, terminal.say)
-    loop = LiveLoop(tracker, feed, record or Path("out"), not no_window, [JsonLines(click.echo)] if jsonl else [])
+    loop = LiveLoop(recipe, feed, record or Path("out"), not no_window)
+    if jsonl:
+        loop.sinks.append(JsonLines(click.echo))
     signal.signal(signal.SIGINT, lambda *_: loop.stop.set())
     terminal.when_told_to_end(lambda *_: loop.stop.set())
     if record:

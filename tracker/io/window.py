@@ -29,7 +29,7 @@ def require_display() -> None:
 
 class Window:
     def __init__(self) -> None:
-        self._open = self._seen = False
+        self._open = self._seen = self._full_screen = False
         self._due = 0.0
 
     def is_due(self) -> bool:
@@ -45,6 +45,16 @@ class Window:
         cv2.imshow(TITLE, image)
         self._open, self._due = True, perf_counter() + MAC_INTERVAL
 
+    def toggle_full_screen(self) -> None:
+        self._full_screen ^= True
+        mode = cv2.WINDOW_FULLSCREEN if self._full_screen else cv2.WINDOW_NORMAL
+        cv2.setWindowProperty(TITLE, cv2.WND_PROP_FULLSCREEN, mode)
+
+    @property
+    def screen(self) -> tuple[int, int] | None:
+        """The room for a picture, while the window fills the screen."""
+        return cv2.getWindowImageRect(TITLE)[2:] if self._full_screen and not self._was_closed() else None
+
     def _was_closed(self) -> bool:
         if sys.platform == "darwin":  # its close button does nothing, and a minimised window counts as not visible
             return False
@@ -53,8 +63,8 @@ class Window:
         except cv2.error:
             return True
         # Some back ends never call a window visible.
-        closed, self._seen = self._seen and not visible, visible
-        return closed
+        self._seen |= visible
+        return self._seen and not visible
 
     def key(self) -> str:
         """The key that was pressed, if any. Escape and closing the window count as q."""

@@ -22,7 +22,7 @@ class Overlay(FileSink):
         if entry.image is None:
             return
         began = perf_counter()
-        self._painter.draw(entry.image, entry.result)
+        self._painter.draw(entry.image, entry.result, entry.settings.observer)
         draw_timing_strip(entry.image, entry.result.timings, f"frame {entry.info.number}")
         drawn = perf_counter()
         self.encode(entry.image, entry)

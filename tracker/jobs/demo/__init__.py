@@ -1,0 +1,1 @@
+"""What the window of `facetrack live` shows."""
