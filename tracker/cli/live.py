@@ -19,8 +19,20 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
     return int(match[1]), int(match[2])
 
 
+def _list_cameras(context: click.Context, option: click.Parameter, asked: bool) -> None:
+    if asked:
+        from tracker.io.capture import camera_names
+
+        for number, name in (names := camera_names()).items():
+            click.echo(f"{number}  {name}")
+        if not names:
+            terminal.say("No camera was found.")
+        context.exit()
+
+
 @click.command()
 @click.argument("source", default="0")
+@click.option("--list", is_flag=True, expose_value=False, callback=_list_cameras, help="Name the cameras, and exit.")
 @click.option("--record", type=options.FOLDER, metavar="DIR", help="Write the three files of `run` to DIR.")
 @click.option("--no-window", is_flag=True, help="Run without a display.")
 @click.option("--jsonl", is_flag=True, help="Print one line of JSON for each frame.")

@@ -168,6 +168,14 @@ class Camera(Capture):
         return image
 
 
+def camera_names() -> dict[int, str]:
+    """By the number that opens each. None is switched on."""
+    from cv2_enumerate_cameras import enumerate_cameras
+
+    backend = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
+    return dict(sorted((camera.index, camera.name) for camera in enumerate_cameras(backend)))
+
+
 def is_camera(source: str) -> bool:
     return "://" not in source and (source.isdecimal() or Path(source).is_char_device())
 
