@@ -2,7 +2,7 @@
 
 import math
 
-from tracker.fitting.pose import HEAD_HEIGHT_MM, angles_of, in_camera_axes, rotation
+from tracker.fitting.pose import HEAD_HEIGHT_MM, angles_of, in_camera_axes, line_of_sight, rotation
 from tracker.geometry import USUAL_ASPECT
 from tracker.tracking.results import Face
 
@@ -23,6 +23,11 @@ def sight_angles(face: Face, calibrated: bool) -> Triple:
     if not calibrated:
         return own_angles(face)
     return angles_of(rotation(*in_camera_axes((0, 0, 0), face.position)).T @ rotation(*own_angles(face)))
+
+
+def gaze_vector(gaze: tuple[float, float], position: Triple) -> Triple:
+    """Of unit length, in the camera's axes."""
+    return line_of_sight(math.radians(gaze[0]), math.radians(gaze[1]), position)
 
 
 def downwards(face: Face) -> complex:

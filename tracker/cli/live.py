@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,15 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
     if not (match := re.fullmatch(r"([1-9]\d{1,3})[xX]([1-9]\d{1,3})", text)):
         raise click.BadParameter("write it as 1280x720")
     return int(match[1]), int(match[2])
+
+
+def _address(context: click.Context, option: click.Parameter, text: str | None) -> tuple[str, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([\w.-]+|\[[\w:.%]+\]):(\d{1,5})", text)
+    if not match or not 0 < int(match[2]) < 2**16:
+        raise click.BadParameter("write it as HOST:PORT, such as 127.0.0.1:39539")
+    return match[1].strip("[]"), int(match[2])
 
 
 def _list_cameras(context: click.Context, option: click.Parameter, asked: bool) -> None:
@@ -36,6 +46,8 @@ def _list_cameras(context: click.Context, option: click.Parameter, asked: bool) 
 @click.option("--record", type=options.FOLDER, metavar="DIR", help="Write the three files of `run` to DIR.")
 @click.option("--no-window", is_flag=True, help="Run without a display.")
 @click.option("--jsonl", is_flag=True, help="Print one line of JSON for each frame.")
+@click.option("--vmc", callback=_address, metavar="HOST:PORT", help="Send the largest face to an avatar program.")
+@click.option("--opentrack", callback=_address, metavar="HOST:PORT", help="Send its head's pose to opentrack.")
 @click.option("--size", callback=_size, metavar="WxH", help="The size to ask of a camera.")
 @click.option("--fps", type=options.Rate(), metavar="RATE", help="The rate to ask of a camera.")
 @options.tracking
@@ -44,6 +56,8 @@ def live(
     record: Path | None,
     no_window: bool,
     jsonl: bool,
+    vmc: tuple[str, int] | None,
+    opentrack: tuple[str, int] | None,
     size: tuple[int, int] | None,
     fps: float | None,
     **tracking: Any,
@@ -51,23 +65,32 @@ def live(
     """Track faces live, in a window.
 
     SOURCE is a camera's number (0 unless given), a device, a stream's URL, or a file to play in real time.
-    The window lists its keys. Nothing is saved unless you ask.
+    The window lists its keys. Nothing is saved or sent unless you ask.
     """
     options.spare_threads()
     # Before OpenCV is imported. With these transforms, a camera can take many seconds to open on Windows.
     os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
     from tracker.io.camera import Feed
+    from tracker.io.udp import Destination
     from tracker.io.window import require_display
     from tracker.jobs.live import LiveLoop
     from tracker.jobs.sinks.json_lines import JsonLines
 
     terminal.announce_compiling()
     recipe = options.recipe_from(tracking)
+    senders = []
+    if vmc or opentrack:
+        from tracker.jobs.sinks.senders import Opentrack, Vmc
+
+        closed_later = click.get_current_context().with_resource
+        wanted = ((Opentrack, opentrack), (Vmc, vmc))
+        senders = [(kind, closed_later(closing(Destination(*to, terminal.say)))) for kind, to in wanted if to]
     if not no_window:
         require_display()
     recipe.tracker().warm_up()
     feed = Feed(source, size, fps, terminal.say)
     loop = LiveLoop(recipe, feed, record or Path("out"), not no_window)
+    loop.sinks += [kind(destination, loop.subject) for kind, destination in senders]
     if jsonl:
         loop.sinks.append(JsonLines(click.echo))
     signal.signal(signal.SIGINT, lambda *_: loop.stop.set())

@@ -6,8 +6,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from tracker.fitting.pose import line_of_sight
-from tracker.head_pose import camera_angles, centroid, sight_angles
+from tracker.head_pose import camera_angles, centroid, gaze_vector, sight_angles
 from tracker.jobs.sinks.base import Entry, Setup, Table
 from tracker.tracking.results import Face
 
@@ -64,7 +63,7 @@ class FaceTable(Table):
         solid, visibility, pupils, gaze, expression = face[-5:]
         if solid is None or visibility is None or pupils is None or gaze is None or expression is None:
             return "," * len(self._solid_columns)
-        x, y, z = line = line_of_sight(math.radians(gaze[0]), math.radians(gaze[1]), face.position)
+        x, y, z = line = gaze_vector(gaze, face.position)
         gaze_cells = 8 * ",%.4f" % (*line, *line, math.atan2(x, -z), math.atan2(y, -z))
         return (
             3 * self._points * ",%.1f" % tuple(solid.T.ravel().tolist())
