@@ -1,4 +1,7 @@
+from contextlib import ExitStack
+from fractions import Fraction
 from itertools import pairwise
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -7,7 +10,11 @@ from helpers import SAMPLES, facetrack, follow, frames, moved, rows, write_video
 
 import tracker
 from tracker.geometry import Similarity
+from tracker.io.clips import FrameInfo
 from tracker.io.ffmpeg import av
+from tracker.jobs.sinks.base import Entry, Setup
+from tracker.jobs.sinks.crops import FaceCrops
+from tracker.jobs.summary import Summary
 
 
 def pictures(path):
@@ -107,3 +114,20 @@ def test_crops_are_no_input_and_go_with_their_table(tmp_path, clip):
     (tmp_path / "clip.face/notes.txt").write_text("mine")
     assert facetrack(*arguments, "--overwrite").exit_code == 0
     assert [path.name for path in tmp_path.glob("*.face/*")] == ["notes.txt"]
+
+
+def test_ids_that_are_joined_share_a_clip_and_a_line_of_the_summary(tmp_path):
+    """Id 1 appears while id 0 is still coasting, and the last frames were relabelled by the backward pass."""
+    (face,), summary = tracker.find_faces(image := frames("sway")[0]), Summary()
+    script = [(0,), (0,), (0, 1), (0, 1), (0,), (0,), (), (0,)]
+    clip = SimpleNamespace(rate=Fraction(25), time_base=Fraction(1, 25), separate=False)
+    with ExitStack() as resources:
+        sink = FaceCrops(tmp_path / "a.face", Setup(None, clip, smooth=True), resources)
+        for index, ids in enumerate(script):
+            faces, timings = tuple(face._replace(id=each) for each in ids), tracker.Timings(*[0] * 7)
+            result = tracker.Result(faces, timings, index / 25, joined=((1, 0),) * (index == 5))
+            for each in (sink, summary):
+                each.write(Entry(FrameInfo(index + 1, 0), image, result, tracker.Settings()))
+    (path,) = (tmp_path / "a.face").iterdir()
+    assert path.name == "id0.mp4" and [round(25 * time) for time, _ in pictures(path)] == [0, 1, 2, 3, 4, 5, 7]
+    assert {person: counts.in_view for person, counts in summary.people.items()} == {0: 7}

@@ -54,13 +54,17 @@ class Crops(FileSink):
         for person, parts in self._parts.items():
             from tracker.io.encoder import join_videos
 
-            join_videos(self.path / f"id{person}.mp4", sorted(parts))
+            join_videos(self.path / f"id{person}.mp4", sorted(parts, key=lambda part: part[0]))
             for _, part in parts:
                 part.unlink()
 
     def write(self, entry: Entry) -> None:
         assert entry.image is not None
-        self._close(self._open.keys() - {face.id for face in entry.result.faces})
+        if gone := self._open.keys() - {face.id for face in entry.result.faces}:
+            # Two ids may turn out to be one person. The stretch of one must then not outlast that of the other.
+            self._close(set(self._open) if self.setup.smooth else gone)
+        for later, earlier in entry.result.joined if self.setup.smooth else ():
+            self._parts[earlier] += self._parts.pop(later, [])
         for face in entry.result.faces:
             picture = crop(entry.image, face, self._region)
             if self._clip.separate:
