@@ -39,7 +39,7 @@ class Window:
         if not self._open:
             cv2.namedWindow(TITLE, cv2.WINDOW_NORMAL | cv2.WINDOW_KEEPRATIO | cv2.WINDOW_GUI_NORMAL)
             cv2.resizeWindow(TITLE, *size_of(image))
-        elif sys.platform == "win32":  # where the window stretches its picture whatever it is told
+        elif sys.platform == "win32" or self._full_screen:  # where the window stretches its picture
             *_, width, height = cv2.getWindowImageRect(TITLE)
             image = fit_into(image, (width, height)) if min(width, height) > 0 else image
         cv2.imshow(TITLE, image)
@@ -49,6 +49,9 @@ class Window:
         self._full_screen ^= True
         mode = cv2.WINDOW_FULLSCREEN if self._full_screen else cv2.WINDOW_NORMAL
         cv2.setWindowProperty(TITLE, cv2.WND_PROP_FULLSCREEN, mode)
+        # Keeping the ratio itself, the window would put white bars beside the picture.
+        ratio = cv2.WINDOW_FREERATIO if self._full_screen else cv2.WINDOW_KEEPRATIO
+        cv2.setWindowProperty(TITLE, cv2.WND_PROP_ASPECT_RATIO, ratio)
 
     @property
     def screen(self) -> tuple[int, int] | None:
