@@ -8,6 +8,7 @@ from typing import NamedTuple
 import cv2
 
 from tracker.compute.resample import as_pixels
+from tracker.fitting.pose import rotation
 from tracker.geometry import Array, Head, Similarity
 from tracker.identity.descriptor import CROP
 from tracker.io.images import read_image
@@ -33,5 +34,8 @@ def read_portrait(path: Path, find_faces: FaceFinder) -> Portrait | None:
     if not (faces := find_faces(photo)):
         return None
     face = faces[0]
-    head = Head(*Head.from_box(face.box)[:3], *map(math.radians, (face.roll, face.yaw, face.pitch)))
+    # A head's roll is its turn in the image, which in profile is not the last of the three angles.
+    (_, right, _), (_, down, _), (x, y, z) = rotation(*map(math.radians, (face.pitch, face.yaw, face.roll)))
+    angles = math.atan2(-right, down), math.atan2(-x, z), math.atan2(y, math.hypot(x, z))
+    head = Head(*Head.from_box(face.box)[:3], *angles)
     return Portrait(photo, head).shrunk(KEPT_HEIGHT)
