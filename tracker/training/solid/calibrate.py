@@ -71,7 +71,7 @@ def _pupil_offsets(model: ShapeModel, found: Found) -> tuple[Array, Array]:
         seen = (fit.solid.eyes.pupils - fit.landmarks[ibug.EYES[:, [0, 3]]].mean(1)) / estimate.linear
         for side, offset, lids in zip((1, -1), seen, ibug.UPPER_LIDS):
             if fit.solid.visibility[lids].mean() > 0.8:
-                axes, offsets = [*axes, view * (side, 1, 1)], [*offsets, [offset.real, offset.imag]]
+                axes, offsets = [*axes, view * (side, 1, 1)], [*offsets, np.array([offset.real, offset.imag])]
     return np.concatenate(axes), np.concatenate(offsets)
 
 

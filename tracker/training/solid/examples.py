@@ -143,7 +143,7 @@ class Examples:
             photo, points, weights, angles, expression, pose, covered = self.draw()
             # The elevation of a real face is model-labelled, and that model tilts a head whose jaw opens.
             tilted = np.isnan(covered).any() and expression[ibug.EXPRESSIONS.index("jawOpen")] > 0.12
-            angles = np.where([False, tilted], np.nan, angles)
+            angles = np.array([angles[0], np.nan if tilted else angles[1]])
             if vary.chance(0.06) and abs(angles[0]) < 0.6:
                 photo, points = blinking(vary, photo, points, some_eyes(vary, IBUG))
             measures, reshaped = (
