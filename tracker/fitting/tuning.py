@@ -1,4 +1,4 @@
-"""The tuned numbers of fitting. docs/method.md has the models that they belong to."""
+"""The tuned numbers of fitting. docs/method.md has the models that they belong to, and what they were tuned on."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class TemporalTuning(NamedTuple):
     misfit: float = 0.15  # for the squared motion that flow fails to explain at the point
     common_misfit: float = 0.4  # and over the whole face
     trend: float = 0.15  # for a lasting distance between predictions and observations at the point; noise does not last
-    common_trend: float = 6.0  # and over the whole face
+    common_trend: float = 3.5  # and over the whole face
     jump: float = 0.5  # for a sudden large distance, as in a blink
     trend_rate: float = 0.4  # the newest frame's share in that lasting distance
     trend_power: float = 0.67
@@ -76,7 +76,7 @@ class FitTuning:
     keep_yaw: float = math.radians(68)
     hopeless: float = -7.0  # log odds, after a cold start's second level, from which the third does not recover
 
-    aim: float = 0.35  # the miss, in crop pixels, from which a face is cropped again before it is observed
+    aim: float = 0.3  # the miss, in crop pixels, from which a face is cropped again before it is observed
     jerk: float = 3.0  # and from which it is observed again
     attempts: int = 3  # the most observations on one frame
     least_growth: float = 0.6  # of a face's size in one frame; outside these bounds the observer has lost it
@@ -87,8 +87,8 @@ class FitTuning:
     settled: float = 1.5  # the miss, in crop pixels, that ends them
 
     flow_modes: int = 16
-    turn_spreads: tuple[float, float] = (0.25, 0.16)  # radians of azimuth and elevation, as two of flow's modes
-    solid_flex: float = 0.04  # `flex` for those modes
+    turn_spreads: tuple[float, float] = (0.5, 0.5)  # radians of azimuth and elevation, as two of flow's modes
+    solid_flex: float = 0.03  # `flex` for those modes
     solid: SolidTuning = SolidTuning()  # noqa: RUF009
     temporal: TemporalTuning = TemporalTuning()  # noqa: RUF009
     smoothing: SmoothingTuning = SmoothingTuning()
