@@ -76,6 +76,10 @@ class Fitter(ABC):
         """Pitch, yaw and roll against the line of sight."""
         return pose_angles(self.model.projection, fit.landmarks)
 
+    def aligned_head(self, fit: Fit, head: Head) -> Head:
+        """The box that a descriptor is best taken in, where `head` is the one that is reported."""
+        return head
+
     def uncovered(self, fit: Fit) -> float:
         """The share of the face that is not known to be covered."""
         return 1.0

@@ -167,6 +167,10 @@ class SolidFitter(LearnedFitter):
         azimuth, elevation = fit.solid.estimate.state[:ANGLES].tolist()
         return euler_angles(azimuth, elevation, fit.solid.estimate.linear)
 
+    def aligned_head(self, fit: Fit, head: Head) -> Head:
+        """The reported box is rigid, so one that follows the landmarks lines a face's features up better."""
+        return self.model.head_at(fit.landmarks) if abs(head.yaw) < self.tuning.flat_yaw else head
+
     def uncovered(self, fit: Fit) -> float:
         return 1 - float(fit.solid.past.covered[self._inner].mean())
 

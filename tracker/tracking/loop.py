@@ -22,7 +22,7 @@ from tracker.tracking.results import Result, Timings, frozen
 from tracker.tracking.roster import Roster
 from tracker.tracking.scene import Scene
 from tracker.tracking.settings import Settings
-from tracker.tracking.track import COASTING, UNPLACED, Outcome, Track
+from tracker.tracking.track import COASTING, FITTED, UNPLACED, Outcome, Track
 from tracker.tracking.tuning import Tuning
 
 Reported = tuple[int, Head, float, Fit | None, Angles | None]  # the arguments of `FaceBuilder.face`
@@ -80,7 +80,7 @@ class FrameLoop:
         self.heads.recheck(pixels, head)
         fitter = rehearsal.fitter
         fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
-        self.identities.describe(pixels, head)
+        rehearsal._describe(pixels, Outcome(FITTED, head, fit))
         Watch(0, self.tuning.identity).begin(pixels, head)
         rehearsal.builder.face(0, fitter.head(fit), 0, fit, angles_of(np.eye(3)))
         rehearsal.builder.face(0, head, 0, None)
@@ -162,10 +162,13 @@ class FrameLoop:
         return None
 
     def _describe(self, pixels: Array, outcome: Outcome, track: Track | None = None) -> Array:
-        visibility = self.recogniser.visibility(outcome, track, self.fitter.self_checking)
-        if outcome.fit:  # a masked face fits well, but says little of who it is
-            visibility *= self.fitter.uncovered(outcome.fit) ** 2
-        return self.identities.describe(pixels, outcome.head) * np.float32(visibility)
+        head, visibility = outcome.head, self.recogniser.visibility(outcome, track, self.fitter.self_checking)
+        if outcome.fit:
+            head = self.fitter.aligned_head(outcome.fit, head)
+            visibility *= (
+                self.fitter.uncovered(outcome.fit) ** 2
+            )  # a masked face fits well, but says little of who it is
+        return self.identities.describe(pixels, head) * np.float32(visibility)
 
     def _look(self, pixels: Array, track: Track, prior: Prior, time: float) -> Sighting | None:
         """Take a followed head's descriptor, and learn from it. Returns it if it leaves a doubt who this is."""
