@@ -20,7 +20,8 @@ def loaded():
 tracker.Tracker().warm_up()
 before = loaded()
 faces = [face for _, result in tracker.track(sys.argv[1], smooth=True) for face in result.faces]
-digest = hashlib.sha256(b"".join(numpy.array(field, float).tobytes() for face in faces for field in face)).hexdigest()
+fields = [list(field.values()) if hasattr(field, "keys") else field for face in faces for field in face]
+digest = hashlib.sha256(b"".join(numpy.array(field, float).tobytes() for field in fields)).hexdigest()
 print(digest, len(faces) > 100, loaded() - before, "scipy.linalg" in sys.modules)
 """
 CALLER = """
