@@ -236,7 +236,8 @@ def test_smooth_joins_ids_throughout_the_table(tmp_path):
         assert ("2 ids" if name == "forgetful" else "1 id") in result.output
     ids = {name: [key for key, _ in groupby(row["face_id"] for row in table)] for name, table in tables.items()}
     assert ids == {"plain": ["0", "", "1", "0"], "smooth": ["0", "", "0"], "forgetful": ["0", "", "1"]}
-    assert [row | {"face_id": ""} for row in tables["smooth"][:230]] == [
-        row | {"face_id": ""} for row in tables["forgetful"][:230]
+    # The ids are joined in row 245, which the backward pass carries 16 rows back.
+    assert [row | {"face_id": ""} for row in tables["smooth"][:229]] == [
+        row | {"face_id": ""} for row in tables["forgetful"][:229]
     ]
     assert len(tables["smooth"]) == len(tables["plain"])
