@@ -72,7 +72,7 @@ class FrameLoop:
 
     def warm_up(self) -> None:
         """Run every kernel once, on a blank picture."""
-        pixels, head = as_pixels(np.zeros((96, 96), np.uint8)), Head(32 + 32j, 40, 30)
+        pixels, head = as_pixels(np.zeros((96, 96), np.uint8)), Head(32 + 32j, 40.0, 30.0)
         rehearsal = FrameLoop(self.heads, self.shapes, self.identities, self.settings, self.tuning)
         for time in range(2):
             rehearsal.update(pixels, time)
@@ -80,6 +80,7 @@ class FrameLoop:
         self.heads.recheck(pixels, head)
         fitter = rehearsal.fitter
         fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
+        fitter.refit(fit, fit.evidence.points)
         rehearsal._describe(pixels, Outcome(FITTED, head, fit))
         Watch(0, self.tuning.identity).begin(pixels, head)
         rehearsal.builder.face(0, fitter.head(fit), 0, fit, angles_of(np.eye(3)))
