@@ -80,7 +80,7 @@ class FrameLoop:
         self.heads.recheck(pixels, head)
         fitter = rehearsal.fitter
         fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
-        fitter.refit(fit, fit.evidence.points)
+        fitter.refit(fit, fit.landmarks)
         rehearsal._describe(pixels, Outcome(FITTED, head, fit))
         Watch(0, self.tuning.identity).begin(pixels, head)
         rehearsal.builder.face(0, fitter.head(fit), 0, fit, angles_of(np.eye(3)))
