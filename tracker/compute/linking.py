@@ -5,11 +5,17 @@ All copies share one name, so the first to be loaded would serve every kernel, a
 another order than later runs do. Here each kernel's copies are private to it.
 """
 
+import itertools
+import secrets
 from typing import Any
 
 from llvmlite.binding import Linkage
+from numba.core.bytecode import FunctionIdentity
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+
+# numba tells functions apart by a count from 1, so code that two processes put in one cache could share a name.
+FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
 
 
 class _SelfContainedLibrary(JITCodeLibrary):
