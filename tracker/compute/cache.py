@@ -11,6 +11,8 @@ from llvmlite.binding import add_symbol
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime._nrt_python import c_helpers
 
+from tracker.compute.linking import Callee
+
 
 @cache
 def _source_digest() -> str:
@@ -61,8 +63,18 @@ class KernelCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Machine code needs only the runtime's addresses. The compiler would cost a fifth of a second and 40 MB."""
         _link_runtime()
-        return self._load_overload(signature, context)
+        if not (stored := self._cache_file.load(self._index_key(signature, context.codegen()))):
+            return None
+        callees, code = stored
+        for callee in callees:
+            callee.load()
+        compiled = self._impl.rebuild(context, code)
+        Callee.offer(compiled)
+        return compiled
 
     def save_overload(self, signature: Any, data: Any) -> None:
         with suppress(OSError):  # on a full disk, the next run compiles again
-            self._save_overload(signature, data)
+            if self._impl.check_cachable(data):
+                self._impl.locator.ensure_cache_path()
+                key = self._index_key(signature, data.codegen)
+                self._cache_file.save(key, (data.library.callees, self._impl.reduce(data)))

@@ -6,10 +6,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import event, types
 
 from tracker.compute.cache import KernelCache
-from tracker.compute.linking import SelfContainedCompiler
+from tracker.compute.linking import KERNELS, HelperCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,26 +20,35 @@ OPTIONS = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
-    "pipeline_class": SelfContainedCompiler,
+    "no_cfunc_wrapper": True,
 }
+INNER = OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
+
+
+def _for_any_value(compiled: Any) -> Any:
+    """numba would compile it again for each constant that it is called with."""
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda arguments, named: template(tuple(map(types.unliteral, arguments)), named)
+    return compiled
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and keep the result on disk."""
-    compiled = numba.njit(**OPTIONS)(function)
+    """Compile on first use and keep the result on disk. Python and other kernels call the same machine code."""
+    compiled = _for_any_value(numba.njit(pipeline_class=KernelCompiler, **OPTIONS)(function))
+    KERNELS[function.__module__, function.__qualname__] = compiled
     with suppress(RuntimeError):  # neither the install nor the home folder can be written
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
-    """A kernel that only other kernels call. With no wrapper for Python it compiles sooner."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+    """A part of the kernels that call it. Python cannot."""
+    return cast(Function, _for_any_value(numba.njit(**INNER)(function)))
 
 
 def leaf(function: Function) -> Function:
     """A helper that makes no array and returns none. Its slices are not reference-counted, which makes them free."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **OPTIONS)(function))
+    return cast(Function, numba.njit(_nrt=False, **INNER)(function))
 
 
 def before_compiling(notify: Callable[[], None]) -> None:

@@ -1,33 +1,92 @@
-"""Kernels whose results do not depend on which other kernels a process has loaded.
+"""How compiled functions are put together, so that each is optimised once.
 
-numba links a copy of everything that a kernel calls into it and optimises that copy again, which reorders its sums.
-All copies share one name, so the first to be loaded would serve every kernel, and a run that compiles loads them in
-another order than later runs do. Here each kernel's copies are private to it.
+numba makes machine code of every function, then links a copy into each caller and optimises that again. All copies
+share one name, so the first to be loaded serves every caller, and a result depends on the order of loading.
+Here a helper becomes machine code only inside a kernel, where it is private, and a kernel is called, not copied.
 """
 
 import itertools
 import secrets
-from typing import Any
+from typing import Any, NamedTuple
 
-from llvmlite.binding import Linkage
+from llvmlite.binding import Linkage, add_symbol
 from numba.core.bytecode import FunctionIdentity
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 # numba tells functions apart by a count from 1, so code that two processes put in one cache could share a name.
 FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
+KERNELS: dict[tuple[str, str], Any] = {}  # by module and name
 
 
-class _SelfContainedLibrary(JITCodeLibrary):
+class Callee(NamedTuple):
+    """A kernel that machine code calls by `symbol`."""
+
+    kernel: tuple[str, str]
+    arguments: tuple[Any, ...]
+    symbol: str
+
+    @classmethod
+    def offer(cls, compiled: Any) -> None:
+        """Have later callers call this compiled kernel."""
+        function = compiled.fndesc
+        name = function.modname, function.qualname
+        compiled.library.as_callee = cls(name, compiled.signature.args, function.mangled_name)
+
+    def load(self) -> None:
+        """If it has been compiled again since its caller was, it has another symbol now."""
+        kernel = KERNELS[self.kernel]
+        kernel.compile(self.arguments)
+        library = kernel.overloads[self.arguments].library
+        add_symbol(self.symbol, library.get_pointer_to_function(library.as_callee.symbol))
+
+
+class _Library(JITCodeLibrary):
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
+        self.callees: set[Callee] = set()
+
+    def add_linking_library(self, library: Any) -> None:
+        if hasattr(library, "as_callee"):
+            self.callees.add(library.as_callee)
+        else:
+            self.callees.update(getattr(library, "callees", ()))
+            super().add_linking_library(library)
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Optimising the whole kernel does that too."""
+        module.data_layout = self._codegen._data_layout
+
+
+def _relink(module: Any, old: Linkage | None, new: Linkage) -> None:
+    for function in module.functions:
+        if not function.is_declaration and old in (None, function.linkage):
+            function.linkage = new
+
+
+class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
+        _relink(self._final_module, Linkage.linkonce_odr, Linkage.internal)
         super()._optimize_final_module()
-        for function in self._final_module.functions:
-            if function.linkage == Linkage.linkonce_odr:
-                function.linkage = Linkage.internal
 
 
-class SelfContainedCompiler(Compiler):
+class _HelperLibrary(_Library):
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        _relink(self._shared_module, Linkage.external, Linkage.linkonce_odr)
+        _relink(self._final_module, None, Linkage.available_externally)  # for which no code is made
+
+
+class KernelCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _SelfContainedLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
+        compiled = super().compile_extra(function)
+        Callee.offer(compiled)
+        return compiled
+
+
+class HelperCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
