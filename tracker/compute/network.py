@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compute.jit import float32, helper, kernel
+from tracker.compute.jit import float32, helper, kernel, leaf
 from tracker.compute.simd import LANES, aligned
 from tracker.compute.tile import PIXELS, WIDEST, dense_tile, tile_1, tile_2, tile_3, tile_4
 from tracker.geometry import Array
@@ -79,63 +79,106 @@ def _table(block: Array, size: int) -> Array:
     return np.vstack([np.ascontiguousarray(pairs).view(np.float32)[..., 0], scales, bias], dtype=np.float32)
 
 
-@helper
-def _quantised(maps: Array, padding: int) -> tuple[Array, float]:
-    """Flat int16 maps with a border of zeros, and the value of one of their units."""
-    rows, columns, channels = maps.shape
-    source, pitch = maps.reshape(rows, -1), (columns + 2 * padding) * channels
+@leaf
+def _quantise(maps: Array, rows: int, length: int, border: int, padding: int, out: Array) -> float:
+    """Fill `out` with int16 rows, `border` zeros on either side of each and `padding` rows of zeros around them.
+
+    Returns the value of one of their units.
+    """
     # Sizes of floats are in the order of their bits, and a maximum of integers vectorises.
-    bits, largest = maps.reshape(-1).view(np.int32), np.int32(0)
-    for i in range(bits.size):
+    bits, largest = maps.view(np.int32), np.int32(0)
+    for i in range(rows * length):
         largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
     unit = float32(np.int32(largest).view(np.float32) / LARGEST_INPUT + 1e-30)
-    size, gain = (rows + 2 * padding) * pitch + 1, float32(1) / unit  # a last odd value is paired with a zero weight
-    out = np.zeros(size, np.int16) if padding else np.empty(size, np.int16)
+    gain, pitch = float32(1) / unit, length + 2 * border
+    if padding:
+        for i in range((rows + 2 * padding) * pitch):
+            out[i] = 0
+    else:
+        rows, length = 1, rows * length
     for row in range(rows):
-        given, inside = source[row], out[(row + padding) * pitch + padding * channels :]
-        for i in range(given.size):
+        given, inside = maps[row * length :], out[(row + padding) * pitch + border :]
+        for i in range(length):
             inside[i] = np.int32(np.rint(given[i] * gain))
-    return out, unit
+    return unit
 
 
-@helper
-def _apply(net: Network, index: int, maps: Array) -> Array:
-    layer = net.layout[index]
-    size, stride, padding, inputs, outputs, offset = layer[0], layer[1], layer[2], layer[3], layer[4], layer[6]
-    floor, height, width = float32(0 if layer[5] else -np.inf), maps.shape[0] + 2 * padding, maps.shape[1] + 2 * padding
-    if maps.shape[2] != inputs or min(height, width) < size or net.tables.size < 2 * net.weights.size:
-        raise ValueError("a layer's input has the wrong shape, or the network is unchecked")
-    source, unit = _quantised(maps, padding)
-    rows, columns = (height - size) // stride + 1, (width - size) // stride + 1
-    count, pitch = rows * columns, width * inputs
-    starts = np.zeros(count + PIXELS, np.int64)  # the last tile spills into spare pixels
-    out = aligned(starts.size * outputs)
-    for row in range(rows):
-        for column in range(columns):
-            starts[row * columns + column] = stride * (row * pitch + column * inputs)
+@leaf
+def _dense(source: Array, starts: Array, tables: Array, out: Array, layer: Array, pitch: int, unit: float) -> None:
+    """Such a layer waits for its weights, so those of inputs that a rectifier has zeroed are not read."""
+    size, inputs, outputs, floor = layer[0], layer[3], layer[4], float32(0 if layer[5] else -np.inf)
+    pairs, count = (size * inputs + 1) // 2, 0
+    for row in range(size):
+        line = source[row * pitch :]
+        for pair in range(pairs):
+            starts[np.uint64(count)], starts[np.uint64(count + 1)] = row * pairs + pair, row * pitch + 2 * pair
+            count += 2 * ((line[2 * pair] | line[2 * pair + 1]) != 0)
+    for channel in range(0, outputs, WIDEST * LANES):
+        where = (count // 2, min(channel, outputs - WIDEST * LANES), 2 * layer[6])  # the last tile may overlap
+        dense_tile(source, starts, tables, out, where, (size, pairs, pitch, outputs), unit, floor)
+
+
+@leaf
+def _convolve(
+    source: Array, starts: Array, tables: Array, out: Array, layer: Array, pitch: int, unit: float, count: int
+) -> None:
+    size, inputs, outputs, floor = layer[0], layer[3], layer[4], float32(0 if layer[5] else -np.inf)
     sizes, vectors = (size, (size * inputs + 1) // 2, pitch, outputs), WIDEST
-    dense = count == 1 and outputs >= WIDEST * LANES
-    while outputs % (vectors * LANES) and not dense:
+    while outputs % (vectors * LANES):
         vectors -= 1
     for channel in range(0, outputs, vectors * LANES):
         for pixel in range(0, count, PIXELS):
-            where = (pixel, min(channel, outputs - vectors * LANES), 2 * offset)  # dense tiles may overlap
-            if dense:
-                dense_tile(source, starts, net.tables, out, where, sizes, unit, floor)
-            elif vectors == 1:
-                tile_1(source, starts, net.tables, out, where, sizes, unit, floor)
+            where = (pixel, channel, 2 * layer[6])
+            if WIDEST == 1 or vectors == 1:
+                tile_1(source, starts, tables, out, where, sizes, unit, floor)
             elif vectors == 2:
-                tile_2(source, starts, net.tables, out, where, sizes, unit, floor)
+                tile_2(source, starts, tables, out, where, sizes, unit, floor)
             elif vectors == 3:
-                tile_3(source, starts, net.tables, out, where, sizes, unit, floor)
+                tile_3(source, starts, tables, out, where, sizes, unit, floor)
             else:
-                tile_4(source, starts, net.tables, out, where, sizes, unit, floor)
-    return out[: count * outputs].reshape(rows, columns, outputs)
+                tile_4(source, starts, tables, out, where, sizes, unit, floor)
+
+
+@leaf
+def _output_side(side: int, layer: Array) -> int:
+    return (side + 2 * layer[2] - layer[0]) // layer[1] + 1
+
+
+@helper
+def _workspace(net: Network, rows: int, columns: int, channels: int) -> tuple[Array, Array, Array]:
+    """Room for any layer's quantised input, for its tiles' `starts` and for its output. All sizes are checked here."""
+    values = starts = results = 0
+    for index in range(len(net.layout)):
+        layer = net.layout[index]
+        height, width = rows + 2 * layer[2], columns + 2 * layer[2]
+        if channels != layer[3] or min(height, width) < layer[0] or net.tables.size < 2 * net.weights.size:
+            raise ValueError("a layer's input has the wrong shape, or the network is unchecked")
+        values = max(values, height * width * channels + 1)  # a last odd value is paired with a zero weight
+        rows, columns = _output_side(rows, layer), _output_side(columns, layer)
+        pixels, listed = rows * columns + PIXELS, layer[0] * (layer[0] * channels + 1)  # the last tile spills
+        channels = layer[4]
+        starts, results = max(starts, max(pixels, listed)), max(results, pixels * channels)
+    return np.empty(values, np.int16), np.empty(starts, np.int64), aligned(results)
 
 
 @kernel
 def forward(net: Network, maps: Array) -> Array:
     """Pass C-ordered float32 maps through every layer."""
+    (rows, columns, channels), values = maps.shape, maps.ravel()
+    source, starts, out = _workspace(net, rows, columns, channels)
     for index in range(len(net.layout)):
-        maps = _apply(net, index, maps)
-    return maps
+        layer = net.layout[index]
+        stride, padding, pitch = layer[1], layer[2], (columns + 2 * layer[2]) * channels
+        unit = _quantise(out if index else values, rows, columns * channels, padding * channels, padding, source)
+        rows, columns = _output_side(rows, layer), _output_side(columns, layer)
+        if rows * columns == 1 and layer[4] >= WIDEST * LANES:
+            _dense(source, starts, net.tables, out, layer, pitch, unit)
+        else:
+            for row in range(rows):
+                for column in range(columns):
+                    starts[row * columns + column] = stride * (row * pitch + column * channels)
+            for spare in range(PIXELS):
+                starts[rows * columns + spare] = 0
+            _convolve(source, starts, net.tables, out, layer, pitch, unit, rows * columns)
+        channels = layer[4]
+    return out[: rows * columns * channels].reshape(rows, columns, channels)

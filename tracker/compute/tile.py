@@ -15,13 +15,16 @@ PIXELS = 6  # output pixels in a tile
 WIDEST = 4 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 1
 
 
-def _tile(vectors: int, count: int = PIXELS) -> Any:
-    """Make the routine for `count` pixels by `vectors` * LANES channels. It checks no bounds.
+def _tile(vectors: int, dense: bool = False) -> Any:
+    """Make the routine for PIXELS pixels by `vectors` * LANES channels. It checks no bounds.
 
     `source` is int16, and `starts` gives each output pixel's offset in it. `table` has a column for each channel
     and 32-bit cells: rows of int16 weights in pairs, then a row of float32 scales and one of biases. `where` is
     (first pixel, first channel, start in `table`). `sizes` is (kernel rows, pairs in a kernel row, values in an
     input row, channels). A result is sum * scale * `unit` + bias, and at least `floor`.
+
+    A `dense` tile has one pixel, and takes only some pairs. `starts` then gives each one's row in `table` and its
+    offset in `source`, and `where` begins with their number.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -37,17 +40,29 @@ def _tile(vectors: int, count: int = PIXELS) -> Any:
         def load_row(row: Any, kind: Any) -> list[Any]:
             return [builder.load(at, align=4, typ=kind) for at in cells(table, row, kind)]
 
-        pixels = [builder.add(pixel, index(p)) for p in range(count)]
-        inputs = [builder.gep(source, [builder.load(builder.gep(starts, [p]))]) for p in pixels]
+        def start_of(place: Any) -> Any:
+            return builder.load(builder.gep(starts, [place]))
+
+        pixels = [index(0)] if dense else [builder.add(pixel, index(p)) for p in range(PIXELS)]
+        inputs = [source] if dense else [builder.gep(source, [start_of(p)]) for p in pixels]
         sums = [[cgutils.alloca_once_value(builder, WORDS(None)) for _ in range(vectors)] for _ in pixels]
-        with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, pairs) as pair:
-            factors = load_row(builder.add(builder.mul(row.index, pairs), pair.index), HALVES)
-            offset = builder.add(builder.mul(row.index, pitch), builder.mul(pair.index, index(2)))
+
+        def add_pair(row: Any, offset: Any) -> None:
+            factors = load_row(row, HALVES)
             for start, totals in zip(inputs, sums):
                 both = builder.load(builder.bitcast(builder.gep(start, [offset]), word.as_pointer()), align=2, typ=word)
                 values = builder.bitcast(spread(builder, WORDS, both), HALVES)
                 for factor, total in zip(factors, totals):
                     builder.store(builder.add(builder.load(total), pair_products(builder, values, factor)), total)
+
+        if dense:
+            with cgutils.for_range(builder, pixel) as listed:
+                place = builder.mul(listed.index, index(2))
+                add_pair(start_of(place), start_of(builder.add(place, index(1))))
+        else:
+            with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, pairs) as pair:
+                offset = builder.add(builder.mul(row.index, pitch), builder.mul(pair.index, index(2)))
+                add_pair(builder.add(builder.mul(row.index, pairs), pair.index), offset)
 
         unit, floor = (spread(builder, FLOATS, value) for value in arguments[6:])
         scales = [builder.fmul(scale, unit) for scale in load_row(builder.mul(rows, pairs), FLOATS)]
@@ -67,4 +82,4 @@ def _tile(vectors: int, count: int = PIXELS) -> Any:
 
 
 tile_1, tile_2, tile_3, tile_4 = (_tile(vectors) for vectors in (1, 2, 3, 4))
-dense_tile = _tile(WIDEST, 1)
+dense_tile = _tile(WIDEST, dense=True)
