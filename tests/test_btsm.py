@@ -167,6 +167,6 @@ def test_the_compiled_observer_matches_a_naive_one(model):
     total = own[:, :3] + run_network(net.mixer, np.r_[context.ravel(), own[:, 3:].ravel()][None, None]).ravel()[
         :204
     ].reshape(68, 3)
-    points, spreads, _ = locate(net.plain(), patch, 1 + 0j, 0j, 1.0)
+    points, spreads, _ = locate(net, patch, 1 + 0j, 0j, 1.0)
     np.testing.assert_allclose(points, guess + total[:, 0] + 1j * total[:, 1], atol=0.02)
     np.testing.assert_allclose(spreads, np.exp(total[:, 2]), rtol=0.01)

@@ -43,6 +43,23 @@ def first(values):
 
 print(sum(first((size,) * size) for size in range(1, 7)), sum(first.stats.cache_hits.values()))
 """
+NESTED = """
+from tracker.compute.jit import helper, kernel, routine
+
+@routine
+def inner(value):
+    return 2 * value
+
+@helper
+def between(value):
+    return inner(value) + 1
+
+@kernel
+def outer(value):
+    return between(value)
+
+print(outer(3), *(sum(each.stats.cache_hits.values()) for each in (inner, outer)))
+"""
 
 
 def python(*arguments, **options):
@@ -77,3 +94,12 @@ def test_a_damaged_cache_is_rebuilt(tmp_path):
     for file, content in zip(files, [b"", whole[1][:-1], flipped, bytes(len(whole[3])), whole[5]]):
         file.write_bytes(content)
     assert [run(), run()] == [["21", "1"], ["21", "6"]]
+
+
+def test_a_cached_kernel_finds_one_that_was_compiled_again(tmp_path):
+    (tmp_path / "kernels.py").write_text(NESTED)
+    run = partial(python, "kernels.py", cwd=tmp_path, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")})
+    assert run() == ["7", "0", "0"]
+    (inner,) = tmp_path.glob("cache/**/*inner*")
+    inner.unlink()
+    assert [run(), run()] == [["7", "0", "1"], ["7", "1", "1"]]

@@ -1,3 +1,6 @@
+import pickle
+import weakref
+
 import numba
 import numpy as np
 import pytest
@@ -6,6 +9,8 @@ from hypothesis import strategies as st
 from naive import convolve, run_network
 from scipy.ndimage import map_coordinates
 
+from tracker.btsm.search import Crop
+from tracker.compute.held import held
 from tracker.compute.linear import dot, factorise, mix, padded_rows, solve
 from tracker.compute.network import Layer, Network, forward
 from tracker.compute.patches import correlation, standardise
@@ -146,3 +151,21 @@ def test_small_linear_algebra_matches_numpy(seed, count, length):
     np.testing.assert_allclose(products, rows @ rows.T, atol=1e-4)
     np.testing.assert_allclose(mixed, amounts @ rows, atol=1e-4)
     np.testing.assert_allclose(solution, np.linalg.solve(products + np.eye(count), amounts), atol=1e-8)
+
+
+def test_a_held_tuple_reads_as_it_was_and_is_freed():
+    patch = np.ones((2, 2, 1), np.float32)
+    watched, value = weakref.ref(patch), held(Crop(patch, Similarity(2j, 1 + 0j)))
+    del patch
+    for each in (value, pickle.loads(pickle.dumps(value))):
+        assert (each.patch.sum(), each.view, hasattr(each, "other")) == (4, (2j, 1), False)
+    del value, each
+    assert watched() is None
+
+
+@given(seeds, st.integers(1, 3), st.integers(1, 40), st.sampled_from([16, 64, 80, 192]), st.floats(0, 1))
+def test_a_dense_layer_skips_nothing_but_zeros(seed, size, inputs, outputs, share):
+    rng = np.random.default_rng(seed)
+    maps = (rng.normal(size=(size, size, inputs)) * (rng.random((size, size, inputs)) < share)).astype(np.float32)
+    layer = Layer(rng.normal(size=(size, size, inputs, outputs)), rng.normal(size=outputs), rectified=False)
+    np.testing.assert_allclose(forward(Network.pack([layer]), maps), convolve(maps, layer), atol=0.05)

@@ -1,4 +1,4 @@
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,10 +8,10 @@ from naive import sample
 
 import tracker
 from tracker import measures
-from tracker.btsm.learned import LearnedObserver
 from tracker.btsm.search import Crop, Observation
 from tracker.compute.resample import as_pixels
 from tracker.fitting import temporal
+from tracker.fitting.aiming import look_again
 from tracker.fitting.flow import measure_flow
 from tracker.fitting.tuning import TemporalTuning
 from tracker.geometry import Similarity, as_complex, as_xy
@@ -53,8 +53,8 @@ def test_flow_recovers_a_known_deformation(rng):
 def test_on_a_still_picture_the_temporal_prior_is_a_kalman_filter(rng):
     crop, points = Crop(texture(rng), Similarity(2j, 50 + 0j)), 50 + rng.uniform(-40, 40, (30, 2)) @ [1, 1j]
     first, second = (Observation(points + shift, np.ones(30), np.full(30, 2.0)) for shift in (0, 1e-4))
-    prior = temporal.TemporalPrior(1.0, TemporalTuning(drift=2))
-    memory, fused = prior.combine(temporal.remember(crop, first), crop, second, 0.1, np.zeros((0, 60), np.float32))
+    modes, tuning = np.zeros((0, 60), np.float32), TemporalTuning(drift=2.0)
+    memory, fused = temporal.combine(temporal.remember(crop, first), crop, second, modes, 0.1, 1.0, tuning)
     variance = 1 + 2 * 0.1
     np.testing.assert_allclose(memory.variances, variance / (variance + 1), atol=1e-3)
     np.testing.assert_allclose(fused.points - points, 1e-4 * variance / (variance + 1), atol=1e-5)
@@ -105,24 +105,24 @@ def test_the_landmarks_lie_where_another_system_put_them(name):
 
 
 @pytest.mark.parametrize("steadiness", [0, 1])
-def test_the_shape_prior_steadies_points_that_the_observer_doubts(steadiness):
+def test_the_shape_prior_steadies_points_that_the_observer_doubts(steadiness, monkeypatch):
     """The observer reports a few points as noisy, and they are. With EM left out, they would shake as they came."""
     usual, rng, noisy = tracker.Tracker(), np.random.default_rng(0), np.arange(2, 68, 6)
 
-    class Shaky(LearnedObserver):
-        def observe(self, crop, shape, level):
-            points, variances, sigma, extras = super().observe(crop, shape, level)
-            points[noisy] += rng.normal(0, 5, (len(noisy), 2)) @ [1, 1j]
-            variances[noisy], sigma[noisy] = 25, 5
-            return Observation(points, variances, sigma, extras)
+    def shaky(*arguments):
+        look = look_again(*arguments)
+        look.seen.points[noisy] += rng.normal(0, 5, (len(noisy), 2)) @ [1, 1j]
+        look.seen.variances[noisy], look.seen.sigma[noisy] = 25, 5
+        return look
 
-    observer = Shaky(*(getattr(usual.shape_model.learned, each.name) for each in fields(LearnedObserver)))
-    model = replace(usual.shape_model, learned=observer, solid=None)
+    clean = shapes(follow(frames("sway")[:40], update="asm"))
+    monkeypatch.setattr("tracker.fitting.learned.look_again", shaky)
+    model = replace(usual.shape_model, solid=None)
     loop = FrameLoop(
         usual.head_model, model, load_model(IdentityModel), tracker.Settings(steadiness=steadiness), Tuning()
     )
     results = [loop.update(as_pixels(image), index / 30) for index, image in enumerate(frames("sway")[:40])]
-    errors = shapes(results) - shapes(follow(frames("sway")[:40], update="asm"))
+    errors = shapes(results) - clean
     assert abs(errors[5:, noisy]).mean() < 0.6  # they came 6 pixels off
 
 

@@ -89,7 +89,7 @@ def test_the_trained_net_and_its_compiled_twin_agree(labelled):
     for _ in range(60):  # fills the normalisation's statistics
         net(as_maps(patches))
     _, points, log_spread, *extras = (each.detach().numpy()[0] for each in net.eval()(as_maps(patches)))
-    compiled, spread, more = locate(net.export().plain(), patches[0], 1 + 0j, 0j, 1.0)
+    compiled, spread, more = locate(net.export(), patches[0], 1 + 0j, 0j, 1.0)
     np.testing.assert_allclose(as_xy(compiled), points, atol=0.01)
     np.testing.assert_allclose(np.log(spread), log_spread, atol=0.01)
     np.testing.assert_allclose(more[: 68 + 6], np.concatenate(extras), atol=0.01)

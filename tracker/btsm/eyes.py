@@ -21,6 +21,7 @@ EYE_OUTPUTS = FIRST_LOOK + 2 * LOOKS
 GAZE_SPREAD = math.radians(25)  # of an eye's turn in its head
 
 
+@kernel
 def eye_view(centre: complex, linear: complex) -> Similarity:
     """`linear` is the head's, in pixels a millimetre."""
     return Similarity(linear * EYE_MM, centre)
@@ -29,7 +30,7 @@ def eye_view(centre: complex, linear: complex) -> Similarity:
 @kernel
 def read_eyes(plain: tuple, left: Array, right: Array) -> Array:
     """(2, EYE_OUTPUTS) from the crops on the image's left and right, with points in millimetres from their centres."""
-    mirrored, out = np.empty_like(right), np.empty((2, EYE_OUTPUTS))
+    mirrored, out = np.empty((EYE_CROP, EYE_CROP), np.float32), np.empty((2, EYE_OUTPUTS))
     for row in range(EYE_CROP):
         for column in range(EYE_CROP):
             mirrored[row, column] = right[row, EYE_CROP - 1 - column]

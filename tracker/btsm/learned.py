@@ -6,16 +6,17 @@ That window is of the pixels themselves: strided maps alone would make the resul
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from tracker.btsm.search import Crop, Observation
-from tracker.compute import resample
+from tracker.compute.held import held
 from tracker.compute.jit import kernel, leaf
 from tracker.compute.linear import add_and_rectify, dot
 from tracker.compute.network import Network, forward
 from tracker.compute.patches import standardise
+from tracker.compute.resample import square_view, wide_enough
 from tracker.compute.windows import POINT_WINDOW, cut_window, level_windows, sample_channels
 from tracker.geometry import Array, Similarity
 
@@ -35,10 +36,6 @@ class PointNet(NamedTuple):
     point_bias: Array  # (N, hidden)
     point_weights: Array  # (N, outputs, hidden)
     mixer: Network  # context and all messages -> every point's x, y and log σ, and any extras
-
-    def plain(self) -> tuple[Any, ...]:
-        """As bare tuples, which numba takes in several microseconds less."""
-        return tuple(tuple(each) if isinstance(each, Network) else each for each in self)
 
     def checked(self) -> "PointNet":
         count, outputs, hidden = self.point_weights.shape
@@ -73,16 +70,12 @@ def local_windows(patches: Array, points: Array) -> Array:
 
 
 @kernel
-def locate(plain: Any, patch: Array, linear: complex, shift: complex, gain: float) -> tuple[Array, Array, Array]:
-    """From a standardised crop: the points and `gain` times their spreads through the view (linear, shift); extras.
-
-    `plain` is from `PointNet.plain`.
-    """
-    net = PointNet(*plain)
-    fine = forward(Network(*net.fine), patch)
-    middle = forward(Network(*net.middle), fine)
-    context = forward(Network(*net.context), middle)[0, 0]
-    guess = forward(Network(*net.guess), context.reshape(1, 1, -1))[0, 0]
+def locate(net: PointNet, patch: Array, linear: complex, shift: complex, gain: float) -> tuple[Array, Array, Array]:
+    """From a standardised crop: the points and `gain` times their spreads through the view (linear, shift); extras."""
+    fine = forward(net.fine, patch)
+    middle = forward(net.middle, fine)
+    context = forward(net.context, middle)[0, 0]
+    guess = forward(net.guess, context.reshape(1, 1, -1))[0, 0]
     count, outputs, width = net.point_weights.shape
     points, spreads = np.empty(count, np.complex128), np.empty(count)
     features = np.empty((1, count, WINDOW**2 + fine.shape[2] + middle.shape[2]), np.float32)
@@ -94,7 +87,7 @@ def locate(plain: Any, patch: Array, linear: complex, shift: complex, gain: floa
         _read(middle, MIDDLE_STRIDE, points[i], features, start + WINDOW**2 + fine.shape[2])
     level_windows(features[0])
 
-    hidden, own = forward(Network(*net.local), features)[0], np.empty((count, OWN_OUTPUTS), np.float32)
+    hidden, own = forward(net.local, features)[0], np.empty((count, OWN_OUTPUTS), np.float32)
     add_and_rectify(hidden, net.point_bias)
     messages = np.empty(context.size + count * (outputs - OWN_OUTPUTS), np.float32)
     weights = net.point_weights.reshape(-1, width)
@@ -108,7 +101,7 @@ def locate(plain: Any, patch: Array, linear: complex, shift: complex, gain: floa
             else:
                 messages[context.size + i * (outputs - OWN_OUTPUTS) + output - OWN_OUTPUTS] = value
 
-    shared = forward(Network(*net.mixer), messages.reshape(1, 1, -1))[0, 0]
+    shared = forward(net.mixer, messages.reshape(1, 1, -1))[0, 0]
     gain *= abs(linear)
     for i in range(count):
         points[i] += complex(own[i, 0] + shared[3 * i], own[i, 1] + shared[3 * i + 1])
@@ -119,6 +112,31 @@ def locate(plain: Any, patch: Array, linear: complex, shift: complex, gain: floa
         for i in range(count):
             extras[i] += messages[context.size + i * (outputs - OWN_OUTPUTS)]
     return points, spreads, extras
+
+
+class Sight(NamedTuple):
+    """`LearnedObserver`, as kernels take it. It is held, as is its net."""
+
+    net: PointNet
+    extent: float
+    sigma_gain: float
+    own_shares: Array
+
+
+@kernel
+def crop_face(pixels: Array, pose: Similarity, extent: float) -> Crop:
+    view = Similarity(pose.linear * (extent / FACE), pose.shift)
+    return Crop(standardise(square_view(pixels, view, CROP)), view)
+
+
+@kernel
+def observe_face(sight: Sight, crop: Crop) -> Observation:
+    patch, view = crop
+    points, sigma, extras = locate(sight.net, patch, view.linear, view.shift, sight.sigma_gain)
+    variances, shares = np.empty(len(sigma)), sight.own_shares
+    for i in range(len(sigma)):
+        variances[i] = shares[i] * sigma[i] * sigma[i]
+    return Observation(points, variances, sigma, extras)
 
 
 @dataclass(frozen=True)
@@ -132,13 +150,11 @@ class LearnedObserver:
     iterations: ClassVar[int] = 1
 
     @cached_property
-    def _plain(self) -> tuple[Any, ...]:
-        return self.net.plain()
+    def sight(self) -> Sight:
+        return held(Sight(held(self.net), float(self.extent), float(self.sigma_gain), self.own_shares.astype(float)))
 
     def crop(self, pixels: Array, pose: Similarity, level: int) -> Crop:
-        view = Similarity(pose.linear * (self.extent / FACE), pose.shift)
-        return Crop(standardise(resample.crop(pixels, view, CROP)), view)
+        return crop_face(wide_enough(pixels), Similarity(*map(complex, pose)), float(self.extent))
 
     def observe(self, crop: Crop, shape: Array, level: int) -> Observation:
-        points, sigma, extras = locate(self._plain, crop.patch, *crop.view, self.sigma_gain)
-        return Observation(points, self.own_shares * sigma * sigma, sigma, extras)
+        return observe_face(self.sight, crop)

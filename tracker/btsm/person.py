@@ -17,7 +17,7 @@ def learned(person: Person, fit: SolidEstimate, visibility: Array, looks: float,
     What the fit said of the identity is its posterior with the prior divided out.
     """
     count = len(person.information)
-    precision, information = np.empty_like(person.precision), np.empty(count)
+    precision, information = np.empty((count, count)), np.empty(count)
     for k in range(count):
         posterior = 0.0
         for other in range(count):
@@ -27,13 +27,14 @@ def learned(person: Person, fit: SolidEstimate, visibility: Array, looks: float,
         precision[k, k] += 1 - kept
         information[k] = kept * person.information[k] + looks * (posterior - person.information[k])
     offsets, counts, directions = (
-        np.empty_like(person.offsets),
-        np.empty_like(person.looks),
+        np.empty(person.offsets.shape),
+        np.empty(len(person.looks)),
         axes(fit.state[0], fit.state[1])[0],
     )
+    fading = math.log(max(kept, 1e-300))
     for i in range(len(counts)):
         weight = looks * visibility[i] ** 2
-        counts[i] = person.looks[i] * math.pow(kept, visibility[i]) + weight
+        counts[i] = person.looks[i] * math.exp(fading * visibility[i]) + weight
         for axis in range(3):
             move = (directions[axis].conjugate() * fit.misfit[i]).real
             offsets[axis, i] = person.offsets[axis, i] + weight / (counts[i] + 1) * move

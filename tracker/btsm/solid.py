@@ -11,7 +11,7 @@ import numpy as np
 
 from tracker.compute.jit import helper, kernel, leaf
 from tracker.compute.linear import mix, padded_rows, with_room
-from tracker.geometry import Array
+from tracker.geometry import Array, Similarity
 
 ANGLES = 2  # a state is the azimuth, the elevation, the identity and the expression
 KNOTS, KNOT_STEP = 13, math.radians(15)  # the azimuths at which the outline is stored, about 0
@@ -48,7 +48,10 @@ def identity_count(prior: SolidPrior) -> int:
 @kernel
 def stranger(prior: SolidPrior) -> Person:
     count = identity_count(prior)
-    return Person(np.eye(count), np.zeros(count), np.zeros_like(prior.mean), np.zeros(prior.mean.shape[1]))
+    precision = np.zeros((count, count))
+    for k in range(count):
+        precision[k, k] = 1
+    return Person(precision, np.zeros(count), np.zeros(prior.mean.shape), np.zeros(prior.mean.shape[1]))
 
 
 @leaf
@@ -68,7 +71,7 @@ def axes(azimuth: float, elevation: float) -> tuple[tuple[complex, complex, comp
 @helper
 def deformed(prior: SolidPrior, state: Array, base: Array) -> Array:
     """`base` (3, N), with a state's identity and expression added."""
-    moves, points = padded_rows(1, prior.modes.shape[1]), np.empty_like(base)
+    moves, points = padded_rows(1, prior.modes.shape[1]), np.empty(base.shape)
     mix(state[ANGLES:], prior.modes, moves)
     source, target = base.reshape(-1), points.reshape(-1)
     for j in range(base.size):
@@ -76,14 +79,18 @@ def deformed(prior: SolidPrior, state: Array, base: Array) -> Array:
     return points
 
 
+@leaf
+def _slid(mean: Array, outline: Array, knot: int, part: float, axis: int, i: int) -> float:
+    return mean[axis, i] + outline[knot, axis, i] + part * (outline[knot + 1, axis, i] - outline[knot, axis, i])
+
+
 @kernel
 def slid(prior: SolidPrior, azimuth: float) -> Array:
     """The mean (3, N), with its jaw on the outline."""
-    (knot, part), points = knot_at(azimuth), np.empty_like(prior.mean)
+    (knot, part), points = knot_at(azimuth), np.empty(prior.mean.shape)
     for axis in range(3):
-        for i in range(points.shape[1]):
-            below = prior.outline[knot, axis, i]
-            points[axis, i] = prior.mean[axis, i] + below + part * (prior.outline[knot + 1, axis, i] - below)
+        for i in range(prior.mean.shape[1]):
+            points[axis, i] = _slid(prior.mean, prior.outline, knot, part, axis, i)
     return points
 
 
@@ -96,24 +103,24 @@ def projected(points: Array, azimuth: float, elevation: float) -> Array:
     return flat
 
 
-@kernel
 def mean_seen_from(prior: SolidPrior, azimuth: float, elevation: float) -> Array:
     return projected(slid(prior, azimuth), azimuth, elevation)
 
 
 @kernel
-def pose_at(plain: tuple, shape: Array, azimuth: float, elevation: float) -> tuple[complex, complex]:
+def pose_at(mean: Array, outline: Array, shape: Array, azimuth: float, elevation: float) -> Similarity:
     """The least-squares similarity to a shape from the mean, as that is seen from these angles."""
-    mean, centre, middle = mean_seen_from(SolidPrior(*plain), azimuth, elevation), 0j, 0j
-    if len(shape) != len(mean):
+    (knot, part), (x, y, z), count = knot_at(azimuth), axes(azimuth, elevation)[0], len(shape)
+    if count != mean.shape[1]:
         raise ValueError("the shape does not have the prior's number of points")
-    for i in range(len(mean)):
-        centre, middle = centre + mean[i] / len(mean), middle + shape[i] / len(mean)
-    linear, power = 0j, 0.0
-    for i in range(len(mean)):
-        linear += (mean[i] - centre).conjugate() * shape[i]
-        power += (mean[i] - centre).real ** 2 + (mean[i] - centre).imag ** 2
-    return linear / power, middle - linear / power * centre
+    centre, middle, product, power = 0j, 0j, 0j, 0.0
+    for i in range(count):
+        point = x * _slid(mean, outline, knot, part, 0, i) + y * _slid(mean, outline, knot, part, 1, i)
+        point += z * _slid(mean, outline, knot, part, 2, i)
+        centre, middle = centre + point * (1 / count), middle + shape[i] * (1 / count)
+        product, power = product + point.conjugate() * shape[i], power + point.real**2 + point.imag**2
+    linear = (product - count * centre.conjugate() * middle) * (1 / (power - count * (centre.real**2 + centre.imag**2)))
+    return Similarity(linear, middle - linear * centre)
 
 
 @leaf
@@ -128,7 +135,7 @@ def turned(points: Array, i: int, azimuth_axes: tuple) -> tuple[complex, complex
     )
 
 
-@kernel
+@helper
 def turning_modes(mean: Array, turns: Array, moves: Array, azimuth: float, elevation: float) -> Array:
     """(ANGLES + K, 2N), with x and y interleaved: how the points move under the two `turns` and the (K, 3N) `moves`."""
     count, view = mean.shape[1], axes(azimuth, elevation)

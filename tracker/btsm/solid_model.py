@@ -1,11 +1,11 @@
 """The part of a shape model that has three dimensions, eyes and expressions."""
 
-import cmath
 import math
 from dataclasses import dataclass
 
 from tracker.btsm.eyes import EYE_CROP, EYE_OUTPUTS, LOOKS
 from tracker.btsm.solid import ANGLES, SolidPrior, mode_rows
+from tracker.compute.jit import helper, kernel
 from tracker.compute.network import Network
 from tracker.geometry import Array, Head, Similarity
 
@@ -25,8 +25,20 @@ def head_features(head: Head) -> tuple[float, float, float, float]:
     return 1.0, yaw, abs(yaw), min(max(head.pitch, -0.6), 0.6)
 
 
+@kernel
 def view_features(azimuth: float, elevation: float) -> tuple[float, float, float, float]:
     return 1.0, math.sin(azimuth), math.sin(elevation), 1 - math.cos(azimuth)
+
+
+@helper
+def head_around(box_map: Array, linear: complex, shift: complex, azimuth: float, elevation: float) -> tuple:
+    """The fields of a `Head`."""
+    x = y = height = width = 0.0
+    for k, feature in enumerate(view_features(azimuth, elevation)):
+        x, y = x + feature * box_map[k, 0], y + feature * box_map[k, 1]
+        height, width = height + feature * box_map[k, 2], width + feature * box_map[k, 3]
+    scale, roll = abs(linear), math.atan2(linear.imag, linear.real)
+    return shift + linear * complex(x, y), scale * height, scale * width, roll, azimuth, elevation
 
 
 @dataclass(frozen=True)
@@ -71,8 +83,3 @@ class SolidModel:
 
     def start(self, head: Head) -> Similarity:
         return head.frame.after(Similarity(*(head_features(head) @ self.start_map).tolist()))
-
-    def head_around(self, linear: complex, shift: complex, azimuth: float, elevation: float) -> Head:
-        x, y, height, width = (view_features(azimuth, elevation) @ self.box_map).tolist()
-        scale, roll = cmath.polar(linear)
-        return Head(shift + linear * complex(x, y), scale * height, scale * width, roll, azimuth, elevation)

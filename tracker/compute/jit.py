@@ -32,17 +32,22 @@ def _for_any_value(compiled: Any) -> Any:
     return compiled
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use and keep the result on disk. Python and other kernels call the same machine code."""
-    compiled = _for_any_value(numba.njit(pipeline_class=KernelCompiler, **OPTIONS)(function))
+    compiled = _for_any_value(numba.njit(pipeline_class=KernelCompiler, **OPTIONS, **options)(function))
     KERNELS[function.__module__, function.__qualname__] = compiled
     with suppress(RuntimeError):  # neither the install nor the home folder can be written
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
+def routine(function: Function) -> Function:
+    """A kernel that only other kernels call. With no wrapper for Python it compiles sooner."""
+    return kernel(function, no_cpython_wrapper=True)
+
+
 def helper(function: Function) -> Function:
-    """A part of the kernels that call it. Python cannot."""
+    """A routine that is copied into its callers, as suits one that is small or has only one."""
     return cast(Function, _for_any_value(numba.njit(**INNER)(function)))
 
 

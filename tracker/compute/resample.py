@@ -167,8 +167,8 @@ def _turned(square: Array, side: int, turn: complex, size: int) -> Array:
 def _view(pixels: Array, centre: complex, linear: complex, depth: float, rows: int, columns: int) -> Array:
     """Only a square view can be turned."""
     step = abs(linear)
-    if pixels.shape[2] not in (1, 3, 4):
-        raise ValueError("pixels are grey, BGR or BGRA")
+    if pixels.shape[2] not in (1, 3, 4) or pixels.shape[1] < LANES:
+        raise ValueError("pixels are grey, BGR or BGRA, and wide enough")
     if not (0 < step < 1e5 and abs(centre) < 1e12 and rows > 0 and columns > 0):
         raise ValueError("a view is empty or boundless")
     turn = linear * (1 / step)
@@ -180,16 +180,23 @@ def _view(pixels: Array, centre: complex, linear: complex, depth: float, rows: i
     return samples[: rows * columns].reshape(rows, columns)
 
 
-def _wide_enough(pixels: Array) -> Array:
+@helper
+def square_view(pixels: Array, view: Similarity, size: int) -> Array:
+    """`crop`, within a kernel. The pixels must be `wide_enough`."""
+    return _view(pixels, view.shift, view.linear, math.inf, size, size)
+
+
+def wide_enough(pixels: Array) -> Array:
+    """The same picture, with at least a vector of pixels in a row."""
     return pixels if pixels.shape[1] >= LANES else as_pixels(np.pad(pixels, [(0, 0), (0, LANES), (0, 0)], "edge"))
 
 
 def upright(pixels: Array, first: complex, step: float, rows: int, columns: int) -> Array:
     """A (rows, columns) view from the point `first`, for searching: a coarse one skips some of the frame's rows."""
     centre = first + step / 2 * complex(columns - 1, rows - 1)
-    return _view(_wide_enough(pixels), centre, complex(step), DEEPEST, rows, columns)
+    return _view(wide_enough(pixels), centre, complex(step), DEEPEST, rows, columns)
 
 
 def crop(pixels: Array, view: Similarity, size: int) -> Array:
     """A square float32 view. `view` maps its pixels, counted from its centre, to the frame's."""
-    return _view(_wide_enough(pixels), complex(view.shift), complex(view.linear), math.inf, size, size)
+    return _view(wide_enough(pixels), complex(view.shift), complex(view.linear), math.inf, size, size)

@@ -27,18 +27,19 @@ class Fit(NamedTuple):
     abrupt: bool  # the face's picture is unlike the last frame's, so it may have become someone else's
     # Read only in this package:
     estimate: Estimate
-    evidence: Observation  # what the last EM was given
+    evidence: Observation | None  # what the last EM was given
     memory: Memory | None = None  # of the temporal prior
     missed: float = math.inf  # by how many crop pixels its place was mispredicted
-    solid: Any = None  # what a fitter in three dimensions adds
+    solid: Any = None  # in three dimensions, a held `Solid`, which stands in for the last three
+    place: Any = None  # and what `head` and `angles` give
 
 
 class Details(NamedTuple):
-    """What a fit in three dimensions gives beyond its landmarks."""
+    """What a fit in three dimensions gives beyond its landmarks. The arrays are read-only copies."""
 
     landmarks_3d: Array  # (N, 3) millimetres in the camera's axes
     visibility: Array  # (N,)
-    pupils: Array  # (2,) complex
+    pupils: Array  # (2, 2)
     gaze: tuple[float, float]  # yaw and pitch
     names: Mapping[str, int]  # of the expressions that are reported, with their places in `amounts`
     amounts: list[float]
@@ -66,6 +67,7 @@ class Fitter(ABC):
 
     def refit(self, fit: Fit, points: Array) -> Fit:
         """The same fit, had its last EM been given other points."""
+        assert fit.evidence, "a fit of another fitter"
         estimate = self.rule(self.model.prior, RANKS[FINEST], points, fit.evidence.variances, fit.estimate)
         return fit._replace(landmarks=estimate.shape, estimate=estimate)
 

@@ -23,7 +23,7 @@ def measure_flow(
     """
     count, size, unknowns = len(points), len(before), POSE + len(modes)
     templates, tensors, weights = empty_templates(count), np.empty((count, 3), np.float32), np.empty(count)
-    corners, motion, misfit = np.empty_like(points), np.empty_like(points), np.empty(count)
+    corners, motion, misfit = np.empty(count, np.complex128), np.empty(count, np.complex128), np.empty(count)
     basis, weighted = padded_rows(unknowns, 2 * count), padded_rows(unknowns, 2 * count)
     pulls, moves = padded_rows(1, 2 * count), padded_rows(1, 2 * count)
     shift, turn, radius2 = 0j, 0j, 1e-9

@@ -1,16 +1,21 @@
 """The learned observer's loop: aim the crop, observe, join with the temporal prior, and estimate the shape."""
 
+import math
+
 import numpy as np
 
 from tracker.btsm.em import Estimate
 from tracker.btsm.learned import FACE
 from tracker.btsm.model import ShapeModel
 from tracker.btsm.search import RANKS, Crop, Observation, Step
-from tracker.compute.patches import correlation
+from tracker.btsm.solid import KNOTS
+from tracker.compute.held import held
+from tracker.compute.resample import wide_enough
 from tracker.errors import ModelError
+from tracker.fitting.aiming import Aiming, look_again
 from tracker.fitting.fitter import FINEST, Fit, Fitter
-from tracker.fitting.temporal import Memory, TemporalPrior, flow_modes, remember, rigid_motion
-from tracker.fitting.tuning import FitTuning
+from tracker.fitting.temporal import Memory, combine, flow_modes, release_of, remember
+from tracker.fitting.tuning import FitTuning, TemporalTuning
 from tracker.geometry import Array, Head, Similarity
 
 
@@ -23,8 +28,17 @@ class LearnedFitter(Fitter):
         super().__init__(model, update, tuning)
         self.observer = model.learned
         self._modes = flow_modes(model.prior, tuning.flow_modes, tuning.temporal.flex * (FACE / model.extent))
-        self.temporal = TemporalPrior(steadiness, tuning.temporal) if steadiness else None
+        self._release, self._temporal = release_of(steadiness), TemporalTuning(*map(float, tuning.temporal))
         self.slope, self.intercept = model.calibration.tolist()
+        limits = float(tuning.least_growth), float(tuning.most_growth), float(tuning.continuous)
+        rules = float(tuning.aim), float(tuning.jerk), tuning.attempts, *limits
+        mean, outline, turns = self._mean_shape()
+        self._aiming = held(Aiming(self.observer.sight, mean, outline, turns, *rules))
+
+    def _mean_shape(self) -> tuple[Array, Array, bool]:
+        """As `Aiming` has it."""
+        mean = self.model.prior.mean
+        return np.array([mean.real, mean.imag, np.zeros(len(mean))]), np.zeros((KNOTS, 3, len(mean))), False
 
     def cold(self, pixels: Array, head: Head, both_sides: bool = False) -> Fit:
         self.clock.cold_starts += 1
@@ -38,43 +52,16 @@ class LearnedFitter(Fitter):
 
     def warm(self, pixels: Array, last: Fit, motion: Similarity, seconds: float) -> Fit:
         self.clock.warm_starts += 1
-        start, before, observer, tuning = last.estimate, last.memory, self.observer, self.tuning
+        start, before = last.estimate, last.memory
         assert before, "a fit of another fitter"
-        pose = predicted = motion.after(start.pose)
-        crop = observer.crop(pixels, pose, FINEST)
-        if last.missed > tuning.aim:
-            # The net's errors depend a little on where the face lies in its crop, so a poor aim is put right.
-            slipped = crop.view.after(Similarity(*rigid_motion(before, crop.patch)))
-            aimed = self._pose_moved(last, slipped.apply(before.points))
-            if tuning.aim < self._miss(pose, aimed) < 2 * tuning.jerk:
-                pose, crop = aimed, observer.crop(pixels, aimed, FINEST)
-        for attempt in range(tuning.attempts):
-            crop = observer.crop(pixels, pose, FINEST) if attempt else crop
-            seen = observer.observe(crop, start.shape, FINEST)
-            aimed, pose = pose, self._pose_seen(seen)
-            if self._miss(aimed, pose) < tuning.jerk:
-                break
-            if not tuning.least_growth < abs(pose.linear / start.pose.linear) < tuning.most_growth:
-                break
-        fit = self._fit(pixels, crop, seen, pose, last, seconds)
-        abrupt = correlation(crop.patch, before.patch) < tuning.continuous
-        return Fit(*fit[:3], abrupt, *fit[4:7], self._miss(predicted, pose), fit.solid)
-
-    def _pose_seen(self, seen: Observation) -> Similarity:
-        """Where a crop is best aimed."""
-        return self.model.prior.pose_of(seen.points)
-
-    def _pose_moved(self, last: Fit, points: Array) -> Similarity:
-        """The same for the last frame's points, moved."""
-        return self.model.prior.pose_of(points)
-
-    def _fit(self, pixels: Array, crop: Crop, seen: Observation, pose: Similarity, last: Fit, seconds: float) -> Fit:
-        """From this frame's observation, which lies at `pose`, and the last frame's fit."""
-        if self.temporal and last.memory:
-            memory, seen = self.temporal.combine(last.memory, crop, seen, seconds, self._modes)
+        poses = Similarity(*map(complex, start.pose)), (0.0, 0.0), last.missed, Similarity(*map(complex, motion))
+        crop, seen, pose, missed, abrupt = look_again(self._aiming, wide_enough(pixels), before, *poses)
+        if self._release < math.inf:
+            memory, seen = combine(before, crop, seen, self._modes, seconds, self._release, self._temporal)
         else:
             memory = remember(crop, seen)
-        return self._estimate(crop, seen, Estimate(last.landmarks, pose, last.estimate.b, 0, 0.0), memory)
+        fit = self._estimate(crop, seen, Estimate(last.landmarks, pose, start.b, 0, 0.0), memory)
+        return fit._replace(abrupt=abrupt, missed=missed)
 
     def _estimate(self, crop: Crop, seen: Observation, start: Estimate, memory: Memory) -> Fit:
         estimate = self._update(self.model.prior, RANKS[FINEST], seen.points, seen.variances, start)
@@ -84,10 +71,6 @@ class LearnedFitter(Fitter):
 
     def _log_odds(self, estimate: Estimate, sigma: Array) -> float:
         return self.slope * self.model.log_mean_sigma(estimate, sigma) + self.intercept
-
-    def _miss(self, aimed: Similarity, found: Similarity) -> float:
-        """About how far a face's points lie, in a crop's pixels, from where the crop was aimed to have them."""
-        return FACE * (abs(aimed.undo(found.shift)) / self.model.extent + abs(found.linear / aimed.linear - 1) / 3)
 
     def _with_mirror_image(self, crop: Crop, seen: Observation) -> Observation:
         flipped = Crop(np.ascontiguousarray(crop.patch[:, ::-1]), Similarity(complex(abs(crop.view.linear)), 0j))

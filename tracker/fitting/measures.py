@@ -1,7 +1,7 @@
 """What the two nets measure of a face in three dimensions, in the form that the temporal prior and EM take."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from tracker.btsm.eyes import COVER, EYE_MM, FIRST_LOOK, LOOKS, PUPIL, SPREADS
 from tracker.btsm.search import Observation
 from tracker.btsm.solid import ANGLES
 from tracker.btsm.solid_model import BLINK, EYE_EXPRESSIONS, LOOK, LOOK_DOWN, ROOT_FLOOR, WIDE
-from tracker.compute.jit import kernel, leaf
+from tracker.compute.jit import helper, leaf
 from tracker.fitting.tuning import SolidTuning
 from tracker.geometry import Array
 
@@ -37,33 +37,31 @@ def _expression(root: float, log_spread: float) -> tuple[float, float]:
     return root * root - ROOT_FLOOR, 2 * max(root, 0.15) * SIGMA_OF_SPREAD * math.exp(min(log_spread, 2.0))
 
 
-@kernel
+@helper
 def joined(
-    face: tuple,
+    given: Observation,
     usual_sigma: Array,
     eyes: Array,
     eye_points: Array,
     linear: complex,
     count: int,
     gains: tuple[float, float],
-    numbers: Any,
+    tuning: SolidTuning,
 ) -> tuple[Observation, Direct]:
     """The point net's observation with the eye net's, for a face of `linear` pixels a millimetre.
 
     `count` is the number of expressions, and `eye_points` (2, 6) lists each eye's points in the eye net's order.
     """
-    given, tuning = Observation(*face), SolidTuning(*numbers)
-    seen, size = (
-        Observation(given.points.copy(), given.variances.copy(), given.sigma.copy(), given.extras),
-        len(given.points),
-    )
+    size = len(given.points)
+    seen = Observation(np.empty(size, np.complex128), given.variances, np.empty(size), given.extras)
     direct = Direct(
-        np.zeros(ANGLES + count), np.ones(ANGLES + count), np.empty(2, np.complex128), np.empty(2), np.empty(size)
+        np.zeros(ANGLES + count), np.empty(ANGLES + count), np.empty(2, np.complex128), np.empty(2), np.empty(size)
     )
+    direct.sigma[:] = 1
     # The net has seen only made-up covers labelled, but its sigmas have learned from real ones too.
     common = 0.0
     for i in range(size):
-        direct.covered[i] = math.log(given.sigma[i] / usual_sigma[i])
+        seen.points[i], direct.covered[i] = given.points[i], math.log(given.sigma[i] / usual_sigma[i])
         common += direct.covered[i] / size
     for i in range(size):
         direct.covered[i] = probability(given.extras[i] + tuning.cover_sigma * (direct.covered[i] - common))
@@ -101,7 +99,7 @@ def joined(
         direct.pupil_sigma[eye] = eye_gain * EYE_MM * math.exp(min(out[SPREADS + PUPIL], 4.0)) / max(shaped, 0.05)
     turned = 1 + (profile_gain - 1) * math.sin(direct.values[0]) ** 2
     for i in range(size):
-        seen.sigma[i] *= turned
+        seen.sigma[i] = given.sigma[i] * turned
     return seen, direct
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.btsm.solid import axes
-from tracker.compute.jit import kernel, leaf
+from tracker.compute.jit import helper, kernel, leaf
 from tracker.geometry import Array
 
 Angles = tuple[float, float, float]  # pitch, yaw and roll in radians
@@ -93,9 +93,15 @@ def in_camera_axes(
 
 
 @leaf
-def _towards(right: float, down: float, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """A vector given against the line of sight to (right, down, 1), in the camera's axes."""
-    (u, v, w), depth = axes(math.atan2(right, math.hypot(down, 1)), math.atan2(-down, 1))
+def _line_to(right: float, down: float) -> tuple:
+    """The `axes` of the line of sight to (right, down, 1)."""
+    return axes(math.atan2(right, math.hypot(down, 1)), math.atan2(-down, 1))
+
+
+@leaf
+def _along(view: tuple, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """A vector that is given along these `axes`."""
+    (u, v, w), depth = view
     across = u * x + v * y + w * z
     return across.real, across.imag, depth[0] * x + depth[1] * y + depth[2] * z
 
@@ -104,21 +110,21 @@ def _towards(right: float, down: float, x: float, y: float, z: float) -> tuple[f
 def line_of_sight(yaw: float, pitch: float, position: tuple[float, float, float]) -> tuple[float, float, float]:
     """The gaze of a head at `position`, as a unit vector in the camera's axes."""
     (_, _, back), depth = axes(yaw, pitch)
-    return _towards(position[0] / position[2], position[1] / position[2], -back.real, -back.imag, -depth[2])
+    return _along(_line_to(position[0] / position[2], position[1] / position[2]), -back.real, -back.imag, -depth[2])
 
 
-@kernel
+@helper
 def in_camera_space(
     solid: Array, angles: Array, linear: complex, shift: complex, fx: float, fy: float, cx: float, cy: float
 ) -> Array:
     """(N, 3) millimetres, from (3, N) points in the head's axes and their pose against the line of sight."""
     ((x, y, z), depth), scale = axes(angles[0], angles[1]), abs(linear)
     right, down, distance = (shift.real - cx) / fx, (shift.imag - cy) / fy, fy / scale
-    points = np.empty((solid.shape[1], 3))
+    points, line, twist = np.empty((solid.shape[1], 3)), _line_to(right, down), linear / scale
     for i in range(len(points)):
-        flat = (x * solid[0, i] + y * solid[1, i] + z * solid[2, i]) * (linear / scale)
+        flat = (x * solid[0, i] + y * solid[1, i] + z * solid[2, i]) * twist
         away = depth[0] * solid[0, i] + depth[1] * solid[1, i] + depth[2] * solid[2, i]
-        offset = _towards(right, down, flat.real, flat.imag, away)
+        offset = _along(line, flat.real, flat.imag, away)
         points[i, 0], points[i, 1], points[i, 2] = (
             offset[0] + distance * right,
             offset[1] + distance * down,

@@ -5,19 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 
 from tracker.fitting.fitter import Fit
+from tracker.fitting.solid_step import forward_pass
 from tracker.fitting.tuning import SmoothingTuning
 from tracker.geometry import Array
 
 FEWEST_TIMES = 5  # through fewer, a parabola smooths next to nothing
 
 
+def _forward_pass(fit: Fit) -> tuple[Array, Array | float, Array | float]:
+    """The points that EM was given, and the temporal prior's `inherited` and `corrections`."""
+    if fit.solid:
+        return forward_pass(fit.solid)
+    assert fit.evidence
+    points, memory = fit.evidence.points, fit.memory
+    return (points, memory.inherited, memory.corrections) if memory else (points, 0.0, 0.0)
+
+
 def revised_points(fit: Fit, later: Sequence[Fit]) -> Array:
     """Rauch-Tung-Striebel: what the `later` frames, nearest first, had to correct was partly wrong already."""
-    shift = np.zeros_like(fit.evidence.points)
-    for each in reversed(later):
-        if memory := each.memory:
-            shift = memory.inherited * (shift + memory.corrections)
-    return fit.evidence.points + shift
+    shift = np.zeros_like(fit.landmarks)
+    for _, inherited, corrections in map(_forward_pass, reversed(later)):
+        shift = inherited * (shift + corrections)
+    return _forward_pass(fit)[0] + shift
 
 
 def denoised_points(fit: Fit, points: Array, times: Array, tuning: SmoothingTuning) -> Array:

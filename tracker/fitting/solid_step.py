@@ -1,40 +1,26 @@
 """One frame of a face in three dimensions: from its evidence and its past to its posterior."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tracker.btsm.eyes import gaze_of
 from tracker.btsm.person import learned
 from tracker.btsm.search import Observation
-from tracker.btsm.solid import ANGLES, Person, SolidPrior, axes, identity_count
+from tracker.btsm.solid import ANGLES, Person, SolidPrior, axes, identity_count, pose_at
 from tracker.btsm.solid_em import MOST_STEPS, Measurement, SolidEstimate, solid_update
-from tracker.btsm.solid_model import BLINK, EYE_EXPRESSIONS, WIDE
-from tracker.compute.jit import helper, kernel, leaf
+from tracker.btsm.solid_model import BLINK, EYE_EXPRESSIONS, WIDE, head_around
+from tracker.compute.held import hold, read_only
+from tracker.compute.jit import helper, kernel, routine
 from tracker.fitting.measures import Direct, probability, read_lids
+from tracker.fitting.pose import euler_angles, in_camera_space
+from tracker.fitting.solid_evidence import Constants, Evidence, Past, eye_middle
 from tracker.fitting.temporal import filter_measures
-from tracker.fitting.tuning import SolidTuning, TemporalTuning
-from tracker.geometry import Array
+from tracker.fitting.tuning import SolidTuning
+from tracker.geometry import Array, Similarity
 
 PUPIL_VALUES = 4  # they follow the angles and the expressions among the filtered measures
-
-
-class Past(NamedTuple):
-    """What a face carries to the next frame, besides its points."""
-
-    measures: Array  # (3, M): the filtered values, their variances and their trends
-    covered: Array  # (N,)
-    openings: Array  # (2, 2): for each eye, the weighted sum of its openings and the sum of the weights
-
-
-class Tables(NamedTuple):
-    facing: Array
-    eye_points: Array  # (2, 6), in the eye net's order
-    eyeballs: Array
-    pupil_radius: float
-    smiles: Array  # (2,): the expression on each eye's side
-    motions: Array  # (K, ANGLES + E): the change of the measures that each of flow's modes stands for
 
 
 class Eyes(NamedTuple):
@@ -43,9 +29,17 @@ class Eyes(NamedTuple):
     pitch: float
 
 
-@leaf
-def _middle(points: Array, eye: Array) -> complex:
-    return (points[eye[0]] + points[eye[3]]) / 2
+class Solid(NamedTuple):
+    """The inside of a fit in three dimensions. It is held."""
+
+    estimate: SolidEstimate
+    eyes: Eyes
+    pose: Similarity  # at which the next crop is aimed
+    evidence: Evidence
+    measured: Measurement  # what EM was given
+    person: Person  # with this frame
+    past: Past
+    visibility: Array
 
 
 @helper
@@ -61,26 +55,22 @@ def _visibility(facing: Array, covered: Array, points: Array, angles: Array, wid
 
 
 @helper
-def _filtered(
-    past: Past, direct: Direct, seen: Observation, tables: Tables, linear: complex, amounts: Array, step: tuple
-) -> Array:
+def _filtered(model: Constants, given: Evidence) -> Array:
     """A pupil is filtered as its offset from its eye's corners, which the points' own prior carries."""
+    direct, amounts, motions = given.direct, given.memory.amounts, model.motions
     count = len(direct.values)
-    values, sigma, moves = (
-        np.empty(count + PUPIL_VALUES),
-        np.empty(count + PUPIL_VALUES),
-        np.zeros(count + PUPIL_VALUES),
-    )
+    size = count + PUPIL_VALUES
+    values, sigma, moves = np.empty(size), np.empty(size), np.zeros(size)
     for k in range(count):
         values[k], sigma[k] = direct.values[k], direct.sigma[k]
         for mode in range(len(amounts)):
-            moves[k] += amounts[mode] * tables.motions[mode, k]
+            moves[k] += amounts[mode] * motions[mode, k]
     for eye in range(2):
-        offset, at = (direct.pupils[eye] - _middle(seen.points, tables.eye_points[eye])) / linear, count + 2 * eye
+        middle, at = eye_middle(given.seen.points, model.eye_points[eye]), count + 2 * eye
+        offset = (direct.pupils[eye] - middle) / given.start.linear
         values[at], values[at + 1] = offset.real, offset.imag
         sigma[at] = sigma[at + 1] = direct.pupil_sigma[eye]
-    seconds, release, numbers = step
-    return filter_measures(past.measures, values, sigma, moves, seconds, release, TemporalTuning(*numbers))
+    return filter_measures(given.past.measures, values, sigma, moves, given.seconds, model.release, model.temporal)
 
 
 @helper
@@ -88,7 +78,7 @@ def _measurement(
     prior: SolidPrior, person: Person, seen: Observation, direct: Direct, now: Past, tuning: SolidTuning
 ) -> Measurement:
     size, skipped = ANGLES + len(prior.modes), identity_count(prior)
-    measured = Measurement(seen.points, np.empty_like(seen.variances), np.zeros(size), np.zeros(size))
+    measured = Measurement(seen.points, np.empty(len(seen.points)), np.zeros(size), np.zeros(size))
     for k in range(len(direct.values)):
         at, floor = (k, tuning.angle_floor) if k < ANGLES else (k + skipped, tuning.expression_floor)
         measured.state[at], measured.precisions[at] = now.measures[0, k], 1 / (direct.sigma[k] ** 2 + floor**2)
@@ -103,19 +93,19 @@ def _measurement(
 
 
 @helper
-def _eyes(fit: SolidEstimate, seen: Array, offsets: Array, sigma: Array, visibility: Array, tables: Tables) -> Eyes:
+def _eyes(fit: SolidEstimate, seen: Array, offsets: Array, sigma: Array, visibility: Array, model: Constants) -> Eyes:
     (x, y, z), pupils = axes(fit.state[0], fit.state[1])[0], np.empty(2, np.complex128)
     rays, weights = np.empty(2, np.complex128), np.empty(2)
     for eye in range(2):
-        points, ball = tables.eye_points[eye], tables.eyeballs[eye]
+        points, ball = model.eye_points[eye], model.eyeballs[eye]
         offset, clear = (
             complex(offsets[2 * eye], offsets[2 * eye + 1]),
             (visibility[points[1]] + visibility[points[2]]) / 2,
         )
-        middle = _middle(fit.shape, points)
-        pupils[eye] = middle + clear * (_middle(seen, points) - middle) + fit.linear * offset
+        middle = eye_middle(fit.shape, points)
+        pupils[eye] = middle + clear * (eye_middle(seen, points) - middle) + fit.linear * offset
         rays[eye], weights[eye] = offset - (x * ball[0] + y * ball[1] + z * ball[2]), clear / sigma[eye] ** 2
-    line, towards = gaze_of(rays, weights, tables.pupil_radius, fit.state[0], fit.state[1])
+    line, towards = gaze_of(rays, weights, model.pupil_radius, fit.state[0], fit.state[1])
     line *= fit.linear / abs(fit.linear)
     return Eyes(
         pupils,
@@ -124,37 +114,52 @@ def _eyes(fit: SolidEstimate, seen: Array, offsets: Array, sigma: Array, visibil
     )
 
 
-@kernel
-def solid_step(
-    model: Any, last: Any, face: tuple, given: tuple, pose: tuple, amounts: Array, step: tuple, size: tuple[int, int]
-) -> tuple[SolidEstimate, Measurement, Person, Past, Array, Eyes]:
-    """Everything comes as bare tuples, which numba takes sooner.
+@routine
+def _concluded(
+    model: Constants,
+    fit: SolidEstimate,
+    eyes: Eyes,
+    given: Evidence,
+    measured: Measurement,
+    person: Person,
+    past: Past,
+    visibility: Array,
+) -> tuple:
+    """The `Solid`, and what Python needs of it on every frame."""
+    azimuth, elevation = fit.state[0], fit.state[1]
+    pose = pose_at(model.aiming.mean, model.aiming.outline, fit.shape, azimuth, elevation)
+    head = head_around(model.box_map, fit.linear, fit.shift, azimuth, elevation)
+    solid = hold(Solid(fit, eyes, pose, given, measured, person, past, visibility))
+    angles = euler_angles(azimuth, elevation, fit.linear)
+    return solid, fit.shape, given.seen.sigma, pose.linear, pose.shift, fit.steps, given.abrupt, head, angles
 
-    `model` is a SolidPrior, Tables and SolidTuning; `last` the last state, Person and Past; `face` an Observation and
-    `given` its Direct; `pose` the similarity that EM starts from; `amounts` flow's; and `step` the seconds since the
-    last frame, with the temporal prior's release and tuning. `size` is the frame's.
-    """
-    prior, tables, tuning = SolidPrior(*model[0]), Tables(*model[1]), SolidTuning(*model[2])
-    start, person, past = last[0].copy(), Person(*last[1]), Past(*last[2])
-    seen, direct, (linear, shift), seconds = Observation(*face), Direct(*given), pose, step[0]
+
+@kernel
+def solid_step(model: Constants, given: Evidence, width: int, height: int) -> tuple:
+    """For a frame of this size. Returns as `_concluded` does."""
+    prior, tuning, person, past = model.prior, model.tuning, given.person, given.past
+    seen, direct, (linear, shift), seconds = given.seen, given.direct, given.start, given.seconds
     looks, kept = min(seconds / tuning.look_seconds, 1.0), math.exp(-min(seconds, 1.0) / tuning.memory_seconds)
 
-    covered = past.covered + min(seconds / tuning.cover_seconds, 1.0) * (direct.covered - past.covered)
-    now = Past(_filtered(past, direct, seen, tables, linear, amounts, step), covered, kept * past.openings)
-    visibility = _visibility(tables.facing, covered, seen.points, now.measures[0], size[0], size[1])
+    covered, openings = np.empty(len(past.covered)), np.empty((2, 2))
+    for i in range(len(covered)):
+        covered[i] = past.covered[i] + min(seconds / tuning.cover_seconds, 1.0) * (direct.covered[i] - past.covered[i])
+    now = Past(_filtered(model, given), covered, openings)
+    visibility = _visibility(model.facing, covered, seen.points, now.measures[0], width, height)
     measured, first = _measurement(prior, person, seen, direct, now, tuning), ANGLES + identity_count(prior)
     for eye in range(2):
-        points = tables.eye_points[eye]
+        points = model.eye_points[eye]
         gap = (
             seen.points[points[4]] + seen.points[points[5]] - seen.points[points[1]] - seen.points[points[2]]
         ) / linear
         clear = (visibility[points[1]] + visibility[points[2]]) / 2
         opening = gap.imag / 2 / max(math.cos(measured.state[1]), 0.7)
+        openings[eye, 0], openings[eye, 1] = kept * past.openings[eye, 0], kept * past.openings[eye, 1]
         read_lids(
             opening,
             eye,
-            measured.state[first + tables.smiles[eye]],
-            now.openings[eye],
+            measured.state[first + model.smiles[eye]],
+            openings[eye],
             looks * clear,
             measured.state[first:],
             tuning,
@@ -163,13 +168,49 @@ def solid_step(
             clear**2 / tuning.lid_error**2
         )
 
+    start = given.state if past.measures.size else np.zeros(len(given.state))
     if not past.measures.size:
-        start[:ANGLES] = measured.state[:ANGLES]
+        start[0], start[1] = measured.state[0], measured.state[1]
     fit = solid_update(prior, person, measured, linear, shift, start, MOST_STEPS)
     # What an expression's mode gets wrong must not pass for the person's shape.
     grimace = 0.0
     for amount in fit.state[first + EYE_EXPRESSIONS :]:
         grimace += amount * amount
     person = learned(person, fit, visibility, looks / (1 + tuning.grimace * grimace), kept)
-    eyes = _eyes(fit, seen.points, now.measures[0, -PUPIL_VALUES:], direct.pupil_sigma, visibility, tables)
-    return fit, measured, person, now, visibility, eyes
+    eyes = _eyes(fit, seen.points, now.measures[0, -PUPIL_VALUES:], direct.pupil_sigma, visibility, model)
+    return _concluded(model, fit, eyes, given, measured, person, now, visibility)
+
+
+@kernel
+def step_again(model: Constants, solid: Solid, points: Array) -> tuple:
+    """The same step, had EM been given other points."""
+    known, measured, pupils = solid.estimate, solid.measured, np.empty(2, np.complex128)
+    other = Measurement(points, measured.variances, measured.state, measured.precisions)
+    fit = solid_update(model.prior, solid.person, other, known.linear, known.shift, known.state, MOST_STEPS)
+    for eye in range(2):
+        corners = model.eye_points[eye]
+        pupils[eye] = solid.eyes.pupils[eye] + eye_middle(fit.shape, corners) - eye_middle(known.shape, corners)
+    eyes = Eyes(pupils, solid.eyes.yaw, solid.eyes.pitch)
+    return _concluded(model, fit, eyes, solid.evidence, measured, solid.person, solid.past, solid.visibility)
+
+
+@kernel
+def details_of(solid: Solid, fx: float, fy: float, cx: float, cy: float) -> tuple[Array, Array, Array, tuple, Array]:
+    """The first four fields of `Details`, and the state."""
+    fit, eyes, pupils = solid.estimate, solid.eyes, np.empty((2, 2))
+    points = in_camera_space(fit.solid, fit.state, fit.linear, fit.shift, fx, fy, cx, cy)
+    for eye in range(2):
+        pupils[eye, 0], pupils[eye, 1] = eyes.pupils[eye].real, eyes.pupils[eye].imag
+    return read_only(points), read_only(solid.visibility.copy()), read_only(pupils), (eyes.yaw, eyes.pitch), fit.state
+
+
+@kernel
+def covered_points(solid: Solid) -> Array:
+    return solid.past.covered
+
+
+@kernel
+def forward_pass(solid: Solid) -> tuple[Array, Array, Array]:
+    """What the backward pass revises."""
+    given = solid.evidence
+    return given.seen.points, given.memory.inherited, given.memory.corrections

@@ -5,7 +5,7 @@ prior once rather than once more on every frame. docs/method.md has the model.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from tracker.btsm.search import Crop, Observation
 from tracker.compute.jit import helper, kernel
 from tracker.fitting.flow import measure_flow
 from tracker.fitting.tuning import TemporalTuning
-from tracker.geometry import Array, Similarity
+from tracker.geometry import Array
 
 LEAST_STEADINESS = 1e-6  # as good as none; nearer to zero, variances would overflow
 
@@ -38,29 +38,37 @@ def flow_modes(prior: ShapePrior, count: int, length: float) -> Array:
     return (prior.modes[:count] * (length * np.sqrt(prior.variances[:count, None]))).astype(np.float32)
 
 
-def remember(crop: Crop, seen: Observation) -> Memory:
-    """A memory that owes nothing to earlier frames."""
-    count, sigma = len(seen.sigma), seen.sigma / abs(crop.view.linear)
-    return Memory(
-        crop.patch,
-        crop.view.undo(seen.points),
-        np.ones(count),
-        sigma,
-        np.zeros(count, complex),
-        np.zeros(0),
-        np.zeros(count, complex),
-        np.zeros(count),
-    )
+def release_of(steadiness: float) -> float:
+    """The factor on the variance that is gained between frames. Infinity stands for no temporal prior."""
+    return max(steadiness, LEAST_STEADINESS) ** -2.0 if steadiness else math.inf
+
+
+@helper
+def _blank(patch: Array, count: int, amounts: Array) -> Memory:
+    points, trends = np.zeros(count, np.complex128), np.zeros(count, np.complex128)
+    corrections = np.zeros(count, np.complex128)
+    return Memory(patch, points, np.zeros(count), np.zeros(count), trends, amounts, corrections, np.zeros(count))
 
 
 @kernel
+def remember(crop: Crop, seen: Observation) -> Memory:
+    """A memory that owes nothing to earlier frames."""
+    patch, view = crop
+    now = _blank(patch, len(seen.sigma), np.zeros(0))
+    for i in range(len(seen.sigma)):
+        now.points[i] = (seen.points[i] - view.shift) / view.linear
+        now.variances[i], now.sigma[i] = 1, seen.sigma[i] / abs(view.linear)
+    return now
+
+
+@helper
 def rigid_motion(last: Memory, patch: Array) -> tuple[complex, complex]:
     """The similarity by which the face has moved from the last crop to this one, judged from a third of its points."""
     count = (len(last.points) + 2) // 3
     few, trust, rigid = np.empty(count, np.complex128), np.empty(count), np.empty((0, 2 * count), np.float32)
     for i in range(count):
         few[i], trust[i] = last.points[3 * i], 1 / last.sigma[3 * i] ** 2
-    motion = measure_flow(last.patch, patch, few, few * 0, trust, rigid)[0]
+    motion = measure_flow(last.patch, patch, few, np.zeros(count, np.complex128), trust, rigid)[0]
     turn = (motion[-1] - motion[0]) / (few[-1] - few[0] + 1e-9)
     return 1 + turn, motion[0] - turn * few[0]
 
@@ -71,34 +79,19 @@ def _squared(vector: complex) -> float:
 
 
 @kernel
-def _combine(
-    last: Memory,
-    patch: Array,
-    view: Similarity,
-    seen: Observation,
-    modes: Array,
-    seconds: float,
-    release: float,
-    numbers: Any,
+def combine(
+    last: Memory, crop: Crop, seen: Observation, modes: Array, seconds: float, release: float, tuning: TemporalTuning
 ) -> tuple[Memory, Observation]:
-    tuning = TemporalTuning(*numbers)
+    """Join this frame's observation with the prior from `seconds` ago. `modes` are flow's, in a crop's pixels."""
+    patch, view = crop
     count, scale, undo = len(seen.points), abs(view.linear), 1 / view.linear
-    innovation, trust = np.empty_like(last.points), np.empty(count)
+    innovation, trust = np.empty(count, np.complex128), np.empty(count)
     for i in range(count):
         innovation[i] = (seen.points[i] - view.shift) * undo - last.points[i]
         trust[i] = tuning.flow_trust / max(last.sigma[i], seen.sigma[i] / scale) ** 2
     motion, misfit, amounts = measure_flow(last.patch, patch, last.points, innovation, trust, modes)
-    now = Memory(
-        patch,
-        np.empty_like(last.points),
-        np.empty(count),
-        np.empty(count),
-        np.empty_like(last.points),
-        amounts,
-        np.empty_like(last.points),
-        np.empty(count),
-    )
-    fused = Observation(np.empty_like(last.points), np.empty(count), np.empty(count), seen.extras)
+    now = _blank(patch, count, amounts)
+    fused = Observation(np.empty(count, np.complex128), np.empty(count), np.empty(count), seen.extras)
     common_misfit = common_trend = 0.0
     for i in range(count):
         innovation[i] -= motion[i]
@@ -146,16 +139,3 @@ def filter_measures(
             now[1, k] = variance / (variance + 1)
             now[0, k] -= (1 - now[1, k]) * innovation
     return now
-
-
-class TemporalPrior:
-    def __init__(self, steadiness: float, tuning: TemporalTuning) -> None:
-        """`steadiness` must be positive."""
-        self.release = max(steadiness, LEAST_STEADINESS) ** -2.0
-        self.numbers = tuple(map(float, tuning))  # numba takes a bare tuple sooner
-
-    def combine(
-        self, last: Memory, crop: Crop, seen: Observation, seconds: float, modes: Array
-    ) -> tuple[Memory, Observation]:
-        """Join this frame's observation with the prior from `seconds` ago. `modes` are flow's, in a crop's pixels."""
-        return _combine(last, crop.patch, crop.view, seen, modes, seconds, self.release, self.numbers)

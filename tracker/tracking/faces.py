@@ -39,9 +39,8 @@ class FaceBuilder:
         common = face_id, head.box, confidence, landmarks, sigma, yaw, pitch, roll, position
         if not (more := fit and self.fitter.details(fit, self.camera)):
             return Face(*common)
-        arrays = frozen(more.landmarks_3d), frozen(more.visibility), frozen(as_xy(more.pupils))
         gaze = math.degrees(more.gaze[0]), math.degrees(more.gaze[1])
-        return Face(*common, *arrays, gaze, Expression(more.names, more.amounts))
+        return Face(*common, *more[:3], gaze, Expression(more.names, more.amounts))
 
     def refitted(self, face: Face, fit: Fit, points: Array, angles: Angles | None) -> Face:
         """The same face, had its last EM been given other points."""

@@ -9,6 +9,7 @@ from tracker.detection.search import HeadSearch
 from tracker.fitting.choice import choose_fitter
 from tracker.fitting.fitter import Fit
 from tracker.fitting.pose import Angles, angles_of, line_of_sight
+from tracker.fitting.smoothing import revised_points
 from tracker.geometry import Array, Head, Similarity, as_xy
 from tracker.identity.model import IdentityModel
 from tracker.identity.tuning import Prior
@@ -80,7 +81,7 @@ class FrameLoop:
         self.heads.recheck(pixels, head)
         fitter = rehearsal.fitter
         fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
-        fitter.refit(fit, fit.landmarks)
+        fitter.refit(fit, revised_points(fit, []))
         rehearsal._describe(pixels, Outcome(FITTED, head, fit))
         Watch(0, self.tuning.identity).begin(pixels, head)
         rehearsal.builder.face(0, fitter.head(fit), 0, fit, angles_of(np.eye(3)))

@@ -1,0 +1,113 @@
+"""All that is known of a face in three dimensions before EM: both nets' measures, flow and its past."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tracker.btsm.eyes import EYE_CROP, eye_view, read_eyes
+from tracker.btsm.search import Crop, Observation
+from tracker.btsm.solid import ANGLES, Person, SolidPrior, stranger, turning_modes
+from tracker.compute.held import hold
+from tracker.compute.jit import kernel, leaf, routine
+from tracker.compute.resample import square_view
+from tracker.fitting.aiming import Aiming, look_again
+from tracker.fitting.measures import Direct, joined
+from tracker.fitting.temporal import Memory, combine, remember
+from tracker.fitting.tuning import SolidTuning, TemporalTuning
+from tracker.geometry import Array, Similarity
+
+
+class Constants(NamedTuple):
+    """The model and the tuning. It is held."""
+
+    aiming: Aiming
+    prior: SolidPrior
+    millimetres: float  # in a unit of the flat model
+    usual_sigma: Array  # (N,)
+    eye_net: tuple  # a `Network`
+    eye_points: Array  # (2, 6), in the eye net's order
+    gains: tuple[float, float]  # `SolidModel`'s, on the eyes' sigmas and on a profile's
+    eyeballs: Array
+    pupil_radius: float
+    facing: Array
+    box_map: Array
+    smiles: Array  # (2,): the expression on each eye's side
+    flow_turns: Array  # flow's modes in a crop's pixels, as `turning_modes` takes them
+    flow_moves: Array
+    motions: Array  # (K, ANGLES + E): the change of the measures that each of those stands for
+    release: float  # the temporal prior's
+    temporal: TemporalTuning
+    tuning: SolidTuning
+
+
+class Past(NamedTuple):
+    """What a face carries to the next frame, besides its points."""
+
+    measures: Array  # (3, M): the filtered values, their variances and their trends
+    covered: Array  # (N,)
+    openings: Array  # (2, 2): for each eye, the weighted sum of its openings and the sum of the weights
+
+
+class Evidence(NamedTuple):
+    """It is held."""
+
+    crop: Crop
+    seen: Observation  # joined with the temporal prior
+    direct: Direct
+    memory: Memory
+    missed: float  # as `Look`'s
+    abrupt: bool
+    start: Similarity  # where EM starts, in millimetres
+    # From the last frame:
+    seconds: float
+    state: Array
+    person: Person
+    past: Past
+
+
+@leaf
+def eye_middle(points: Array, eye: Array) -> complex:
+    return (points[eye[0]] + points[eye[3]]) / 2
+
+
+@routine
+def _with_eyes(model: Constants, pixels: Array, seen: Observation, pose: Similarity) -> tuple[Observation, Direct]:
+    linear, eye_points = pose.linear / model.millimetres, model.eye_points
+    left = square_view(pixels, eye_view(eye_middle(seen.points, eye_points[0]), linear), EYE_CROP)
+    right = square_view(pixels, eye_view(eye_middle(seen.points, eye_points[1]), linear), EYE_CROP)
+    eyes, count = read_eyes(model.eye_net, left, right), len(model.prior.expression_mean)
+    return joined(seen, model.usual_sigma, eyes, eye_points, linear, count, model.gains, model.tuning)
+
+
+@kernel
+def cold_evidence(model: Constants, pixels: Array, crop: Crop, seen: Observation, pose: Similarity) -> Evidence:
+    """Of a stranger, whom the observer has seen at `pose`."""
+    seen, direct = _with_eyes(model, pixels, seen, pose)
+    start, state = Similarity(pose.linear / model.millimetres, pose.shift), np.zeros(ANGLES + len(model.prior.modes))
+    person, past = stranger(model.prior), Past(np.zeros((3, 0)), np.zeros(len(seen.points)), np.zeros((2, 2)))
+    memory = remember(crop, seen)
+    return hold(Evidence(crop, seen, direct, memory, math.inf, False, start, math.inf, state, person, past))
+
+
+@kernel
+def warm_evidence(
+    model: Constants, pixels: Array, last: Any, linear: complex, shift: complex, seconds: float
+) -> Evidence:
+    """`last` is the `Solid` of `seconds` ago, which is expected to have moved by the similarity (linear, shift)."""
+    known, before, aimed = last.estimate, last.evidence.memory, last.pose
+    angles = known.state[0], known.state[1]
+    look = look_again(model.aiming, pixels, before, aimed, angles, last.evidence.missed, Similarity(linear, shift))
+    crop, (seen, direct) = look.crop, _with_eyes(model, pixels, look.seen, look.pose)
+    if model.release < math.inf:
+        modes = turning_modes(model.prior.mean, model.flow_turns, model.flow_moves, angles[0], angles[1])
+        memory, seen = combine(before, crop, seen, modes, seconds, model.release, model.temporal)
+    else:
+        memory = remember(crop, seen)
+    moved = look.pose.linear / aimed.linear
+    start = Similarity(known.linear * moved, look.pose.shift + moved * (known.shift - aimed.shift))
+    return hold(
+        Evidence(
+            crop, seen, direct, memory, look.missed, look.abrupt, start, seconds, known.state, last.person, last.past
+        )
+    )
