@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import event, types
 
 from tracker.compute.cache import KernelCache
-from tracker.compute.linking import KERNELS, HelperCompiler, KernelCompiler
+from tracker.compute.linking import KERNELS, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,7 +22,6 @@ OPTIONS = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "no_cfunc_wrapper": True,
 }
-INNER = OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
 
 
 def _for_any_value(compiled: Any) -> Any:
@@ -48,12 +47,12 @@ def routine(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A routine that is copied into its callers, as suits one that is small or has only one."""
-    return cast(Function, _for_any_value(numba.njit(**INNER)(function)))
+    return cast(Function, _for_any_value(numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)))
 
 
 def leaf(function: Function) -> Function:
     """A helper that makes no array and returns none. Its slices are not reference-counted, which makes them free."""
-    return cast(Function, numba.njit(_nrt=False, **INNER)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **OPTIONS)(function))
 
 
 def before_compiling(notify: Callable[[], None]) -> None:

@@ -5,8 +5,11 @@ share one name, so the first to be loaded serves every caller, and a result depe
 Here a helper becomes machine code only inside a kernel, where it is private, and a kernel is called, not copied.
 """
 
+import gc
 import itertools
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from llvmlite.binding import Linkage, add_symbol
@@ -77,16 +80,26 @@ class _HelperLibrary(_Library):
         _relink(self._final_module, None, Linkage.available_externally)  # for which no code is made
 
 
+@contextmanager
+def _compiling(codegen: Any) -> Iterator[None]:
+    """numba's own functions, such as its `np.empty`, become helpers. Collecting garbage would add a sixth."""
+    usual, collecting = codegen._library_class, gc.isenabled()
+    codegen._library_class = _HelperLibrary
+    gc.disable()
+    try:
+        yield
+    finally:
+        codegen._library_class = usual
+        if collecting:
+            gc.enable()
+
+
 class KernelCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        codegen = self.state.targetctx.codegen()
+        self.state.library = _KernelLibrary(codegen, function.__qualname__)
         self.state.library.enable_object_caching()
-        compiled = super().compile_extra(function)
+        with _compiling(codegen):
+            compiled = super().compile_extra(function)
         Callee.offer(compiled)
         return compiled
-
-
-class HelperCompiler(Compiler):
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
