@@ -43,7 +43,7 @@ def _major_axis(shape: Array) -> float:
     return math.sqrt(power + abs(skew))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ShapeModel:
     prior: ShapePrior
     learned: LearnedObserver | None  # None in a model trained for the published search alone
