@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tracker.compute.jit import helper, kernel, leaf
-from tracker.compute.linear import padded_rows
 from tracker.compute.simd import (
     LANES,
     aligned,
@@ -23,15 +22,16 @@ from tracker.compute.simd import (
 from tracker.geometry import Array, Similarity
 
 DEEPEST = 2.0  # rows that a sample of a search's view averages over
-AHEAD = 128  # bytes along a row that are fetched before they are needed
+LINE = 64  # bytes that the cache fetches at once
 SPARE = 4 * LANES  # values around a view, which turning it reads and gives no weight
 
 
 class Taps(NamedTuple):
+    """For samples in whole vectors. Each is a weighted sum of `length` pixels that follow one another."""
+
     pixels: Array  # those that are read, rising
-    slots: Array  # places in `pixels`: `length` for each sample
-    weights: Array
-    samples: int
+    slots: Array  # each sample's first place in `pixels`
+    weights: Array  # (samples, whole vectors)
     length: int
 
 
@@ -47,12 +47,12 @@ def size_of(image: Array) -> tuple[int, int]:
     return image.shape[1], image.shape[0]
 
 
-@helper
+@leaf
 def _tent(x: Any) -> Any:
     return clip(1 - abs(x), 0, math.inf)
 
 
-@helper
+@leaf
 def _tent_area(x: Any) -> Any:
     """The area of the unit tent between 0 and x."""
     x = clip(x, -1, 1)
@@ -66,32 +66,44 @@ def _taps(first: float, step: float, width: float, count: int, limit: int) -> Ta
     A sample is the mean of the linearly interpolated image over `width` pixels, which shifts exactly with
     the image. Rounded or point samples would add jitter of their own.
     """
-    length, known = math.ceil(width) + 2, 0
-    pixels, slots = np.empty(count * length, np.int64), np.empty(count * length, np.int64)
-    weights = np.empty(count * length + LANES, np.float32)
-    for i in range(count):
-        low = min(float(limit), max(-width - 1, first + i * step - width / 2))
-        start = math.floor(low)
-        for tap in range(length):
-            pixel = min(max(start + tap, 0), limit - 1)
-            if not known or pixel > pixels[known - 1]:
-                pixels[known] = pixel
-                known += 1
-            slots[i * length + tap] = known - 1 - (pixels[known - 1] - pixel)
+    length, known, samples = min(math.ceil(width) + 2, limit), 0, whole_vectors(count)
+    pixels, slots = np.empty(count * length, np.int64), np.empty(samples, np.int64)
+    weights, last = np.empty((samples, whole_vectors(length)), np.float32), limit - 1.0
+    for i in range(samples):
+        low = min(last, max(-width, first + min(i, count - 1) * step - width / 2))
+        left, right = max(low, 0.0), min(low + width, last)
+        start = min(int(left), limit - length)
+        for pixel in range(max(start, pixels[known - 1] + 1) if known else start, start + length):
+            pixels[known] = pixel
+            known += 1
+        slots[i] = known - length
         for tap in range(0, length, LANES):
-            edge = low - start - tap - ramp()
-            store(weights, i * length + tap, (_tent_area(edge + width) - _tent_area(edge)) * (1 / width))
-    return Taps(pixels, slots, weights, count, length)
+            area = _tent_area(right - start - tap - ramp()) - _tent_area(left - start - tap - ramp())
+            store(weights, i * weights.shape[1] + tap, area * (1 / width))
+        if left > low or right < low + width:
+            weights[i, 0] += (left - low) / width
+            weights[i, length - 1] += (low + width - right) / width
+    return Taps(pixels[:known], slots, weights, length)
 
 
 @leaf
 def _blend(lines: Array, origin: int, taps: Taps, first: int, block: Array) -> None:
     """Fill `block` with LANES samples from `first` on. `lines` has a vector for each slot from `origin` on."""
-    for sample in range(first, min(first + LANES, taps.samples)):
-        blend = zeros()
-        for tap in range(np.uint64(sample * taps.length), np.uint64((sample + 1) * taps.length)):
-            blend += taps.weights[tap] * load(lines, (taps.slots[tap] - origin) * LANES)
-        store(block, (sample - first) * LANES, blend)
+    slots, weights = taps.slots, taps.weights
+    for offset in range(0, LANES, 4):  # four sums at a time do not wait for one another
+        i, j = np.uint64(first + offset), np.uint64(first + offset + 1)
+        k, m = np.uint64(first + offset + 2), np.uint64(first + offset + 3)
+        a = b = c = d = zeros()
+        for tap in range(taps.length):
+            at, column = (tap - origin) * LANES, np.uint64(tap)
+            a += weights[i, column] * load(lines, slots[i] * LANES + at)
+            b += weights[j, column] * load(lines, slots[j] * LANES + at)
+            c += weights[k, column] * load(lines, slots[k] * LANES + at)
+            d += weights[m, column] * load(lines, slots[m] * LANES + at)
+        store(block, offset * LANES, a)
+        store(block, (offset + 1) * LANES, b)
+        store(block, (offset + 2) * LANES, c)
+        store(block, (offset + 3) * LANES, d)
 
 
 @leaf
@@ -99,12 +111,19 @@ def _read_grey(pixels: Array, rows: Array, left: int, lines: Array) -> None:
     _, width, channels = pixels.shape
     for line in range(len(rows)):
         at = rows[line] * width + left
-        # A new frame is not in the cache, and the processor cannot foresee so many rows at once.
-        prefetch(pixels, at * channels + AHEAD)
         if channels == 3:
             store(lines, line * LANES, load_grey(pixels, at, 3))
         else:
             store(lines, line * LANES, load_grey(pixels, at, 1) if channels == 1 else load_grey(pixels, at, 4))
+
+
+@leaf
+def _ask_for(pixels: Array, rows: Array, left: int, right: int) -> None:
+    """A new frame is not in the cache, and the processor cannot foresee so many rows at once."""
+    _, width, channels = pixels.shape
+    for row in rows:
+        for at in range((row * width + left) * channels, (row * width + right) * channels + LINE, LINE):
+            prefetch(pixels, at)
 
 
 @helper
@@ -115,17 +134,21 @@ def _sample(pixels: Array, first: complex, step: float, depth: float, rows: int,
     """
     height, width, _ = pixels.shape
     down, across = _taps(first.imag, step, depth, rows, height), _taps(first.real, step, step, columns, width)
-    left, right = min(across.pixels[0], width - LANES), across.pixels[across.slots[-1]] + 1
+    left, right = min(across.pixels[0], width - LANES), across.pixels[-1] + 1
     lines, band = aligned(LANES * down.length * LANES), aligned((right - left + LANES) * LANES)
-    block, out = padded_rows(LANES, LANES), aligned(whole_vectors(rows) * columns + 2 * SPARE)
+    block, out = aligned(LANES * LANES), aligned(whole_vectors(rows) * columns + LANES + 2 * SPARE)
     for at in range(0, SPARE, LANES):
         store(out, at, zeros())
-        store(out, out.size - SPARE + at, zeros())
     for top in range(0, rows, LANES):
-        low, high = down.slots[top * down.length], down.slots[min(top + LANES, rows) * down.length - 1]
-        needed = down.pixels[low : high + 1]
+        low, high = down.slots[top], down.slots[top + LANES - 1] + down.length
+        if not top:
+            _ask_for(pixels, down.pixels[:high], left, right)
+        # The next band's rows are fetched meanwhile, a few at a time.
+        needed, asked, share = down.pixels[low:high], high, (high - low) * LANES // (right - left) + 1
         for column in range(left, right, LANES):
             start = min(column, width - LANES)
+            _ask_for(pixels, down.pixels[asked : asked + share], left, right)
+            asked += share
             _read_grey(pixels, needed, start, lines)
             _blend(lines, low, down, top, block)
             transpose(block, band, (start - left) * LANES, LANES)
@@ -133,6 +156,8 @@ def _sample(pixels: Array, first: complex, step: float, depth: float, rows: int,
         for start in range(whole_vectors(columns) - LANES, -1, -LANES):
             _blend(band, left - across.pixels[0], across, start, block)
             transpose(block, out, SPARE + top * columns + start, columns)
+    for at in range(0, SPARE, LANES):
+        store(out, SPARE + rows * columns + at, zeros())
     return out
 
 
