@@ -11,7 +11,7 @@ from scipy.ndimage import map_coordinates
 
 from tracker.btsm.search import Crop
 from tracker.compute.held import held
-from tracker.compute.linear import dot, factorise, mix, padded_rows, solve
+from tracker.compute.linear import dot, factorise, gram, mix, padded_rows, solve
 from tracker.compute.network import Layer, Network, forward
 from tracker.compute.patches import correlation, standardise
 from tracker.compute.resample import as_pixels, crop, upright
@@ -33,7 +33,7 @@ def linear_algebra(rows, amounts):
     factor, solution = products + np.eye(count), amounts.copy()
     factorise(factor)
     solve(factor, solution)
-    return products, mixed[0, :length], solution
+    return products, gram(padded)[:, :count], mixed[0, :length], solution
 
 
 @given(
@@ -76,10 +76,10 @@ def test_a_network_refuses_what_would_read_out_of_bounds(rng):
         Network(net.weights[:-1], net.layout).checked()
 
 
-@given(seeds, st.floats(0.3, 2), st.sampled_from([1, 3, 4]))
-def test_a_view_is_the_area_mean_of_the_interpolated_image(seed, step, channels):
+@given(seeds, st.floats(0.3, 2), st.sampled_from([1, 3, 4]), st.sampled_from([(20, 25), (1, 1), (2, 16)]))
+def test_a_view_is_the_area_mean_of_the_interpolated_image(seed, step, channels, size):
     rng = np.random.default_rng(seed)
-    image, first = rng.integers(0, 256, (20, 25, channels), np.uint8), complex(*rng.uniform(-12, 28, 2))
+    image, first = rng.integers(0, 256, (*size, channels), np.uint8), complex(*rng.uniform(-12, size[0] + 8, 2))
     grey = image[..., 0].astype(float) if channels == 1 else image[..., :3] @ [0.114, 0.587, 0.299]
     fine = (np.arange(6 * 40) + 0.5) / 40 * step - step / 2
     samples = map_coordinates(
@@ -147,8 +147,9 @@ def test_overlap_is_the_share_of_the_smaller_box():
 def test_small_linear_algebra_matches_numpy(seed, count, length):
     rng = np.random.default_rng(seed)
     rows, amounts = rng.normal(size=(count, length)), rng.normal(size=count)
-    products, mixed, solution = linear_algebra(rows, amounts)
+    products, upper, mixed, solution = linear_algebra(rows, amounts)
     np.testing.assert_allclose(products, rows @ rows.T, atol=1e-4)
+    np.testing.assert_allclose(np.triu(upper), np.triu(products), atol=1e-4)
     np.testing.assert_allclose(mixed, amounts @ rows, atol=1e-4)
     np.testing.assert_allclose(solution, np.linalg.solve(products + np.eye(count), amounts), atol=1e-8)
 

@@ -69,13 +69,15 @@ def axes(azimuth: float, elevation: float) -> tuple[tuple[complex, complex, comp
 
 
 @helper
-def deformed(prior: SolidPrior, state: Array, base: Array) -> Array:
-    """`base` (3, N), with a state's identity and expression added."""
-    moves, points = padded_rows(1, prior.modes.shape[1]), np.empty(base.shape)
+def deformed(prior: SolidPrior, state: Array, base: Array, offsets: Array) -> Array:
+    """`base` (3, N), with a person's offsets and a state's identity and expression added."""
+    count = base.shape[1]
+    moves, points = padded_rows(1, prior.modes.shape[1]), np.empty((3, count))
     mix(state[ANGLES:], prior.modes, moves)
-    source, target = base.reshape(-1), points.reshape(-1)
-    for j in range(base.size):
-        target[j] = source[j] + moves[0, j]
+    for axis in range(3):
+        line = moves[0, axis * count :]
+        for i in range(count):
+            points[axis, i] = base[axis, i] + offsets[axis, i] + line[i]
     return points
 
 

@@ -22,7 +22,7 @@ from tracker.btsm.solid import (
     turned,
 )
 from tracker.compute.jit import helper, kernel, leaf
-from tracker.compute.linear import gram, padded_rows, project_rows, subtract_row
+from tracker.compute.linear import gram, padded_rows, project_rows, subtract_row, subtract_rows
 from tracker.geometry import Array
 
 SIMILARITY = 4  # the first unknowns: shift, scale and turn
@@ -56,13 +56,22 @@ class SolidEstimate(NamedTuple):
 @helper
 def _objective(prior: SolidPrior, person: Person, seen: Measurement, state: Array, weighted_misfit: float) -> float:
     count, total = identity_count(prior), weighted_misfit
-    identity, expression = state[ANGLES : ANGLES + count], state[ANGLES + count :] - prior.expression_mean
+    identity, expression = state[ANGLES : ANGLES + count], _added(state[ANGLES + count :], -1.0, prior.expression_mean)
     for k in range(len(state)):
         total += seen.precisions[k] * (state[k] - seen.state[k]) ** 2
     for k in range(count):
         total += identity[k] * (_inner(person.precision[k], identity) - 2 * person.information[k])
     for k in range(len(expression)):
         total += expression[k] * _inner(prior.expression_precision[k], expression)
+    return total
+
+
+@helper
+def _added(first: Array, amount: float, second: Array) -> Array:
+    """Of flat arrays. NumPy's operators take long to compile."""
+    total = np.empty(len(first))
+    for i in range(len(first)):
+        total[i] = first[i] + amount * second[i]
     return total
 
 
@@ -116,18 +125,22 @@ def _normal_equations(prior: SolidPrior, person: Person, seen: Measurement, stat
     for k in range(len(state)):
         system[SIMILARITY + k, SIMILARITY + k] += seen.precisions[k]
         system[SIMILARITY + k, size] += seen.precisions[k] * (seen.state[k] - state[k])
-    identity, expression = state[ANGLES : ANGLES + count], state[ANGLES + count :] - prior.expression_mean
+    identity, expression = state[ANGLES : ANGLES + count], _added(state[ANGLES + count :], -1.0, prior.expression_mean)
     _add_prior(system, size, RIGID, person.precision, identity, person.information)
     _add_prior(system, size, RIGID + count, prior.expression_precision, expression, state[:0])
     return system
 
 
-@leaf
+@helper
 def _eliminate(system: Array, first: int, last: int) -> None:
-    for k in range(first, last):
-        inverse = 1 / max(system[k, k], 1e-12)
-        for row in range(k + 1, len(system) - 1):
-            subtract_row(system, row, system[k, row] * inverse, k, row)
+    """A row at a time, so that its sums stay in registers."""
+    inverses, amounts = np.empty(last, np.float32), np.empty(last, np.float32)
+    for row in range(first, len(system) - 1):
+        for k in range(np.uint64(first), np.uint64(min(row, last))):
+            amounts[k] = system[k, np.uint64(row)] * inverses[k]
+        subtract_rows(system, row, amounts, first, min(row, last))
+        if row < last:
+            inverses[row] = 1 / max(system[row, row], 1e-12)
 
 
 @helper
@@ -146,11 +159,14 @@ def _bounded_step(system: Array, first: int, expression: Array) -> Array:
     for k in range(first, size + 1):  # mirrored, the right-hand side is the spare row
         for other in range(first, k):
             system[k, other] = system[other, k]
+    inverses = np.empty(size)
+    for k in range(first, size):
+        inverses[k] = 1 / system[k, k]
     for _ in range(MOST_SWEEPS):
         largest = 0.0
         for k in range(first, size):
             now = expression[k - first] + step[k]
-            change = min(1.0, max(0.0, now + system[size, k] / system[k, k])) - now
+            change = min(1.0, max(0.0, now + system[size, k] * inverses[k])) - now
             if change != 0:
                 step[k] += change
                 subtract_row(system, size, change, k, first)
@@ -170,7 +186,7 @@ def solid_update(
     count, state, identities = prior.mean.shape[1], start.copy(), identity_count(prior)
     if len(seen.points) != count or len(seen.variances) != count or len(start) != ANGLES + len(prior.modes):
         raise ValueError("the observation does not match the prior")
-    (knot, part), base = knot_at(seen.state[0]), slid(prior, seen.state[0]) + person.offsets
+    (knot, part), base = knot_at(seen.state[0]), slid(prior, seen.state[0])
     trust, weights = np.empty(count), np.empty(count)
     for i in range(count):
         residual = prior.residuals[knot, i] + part * (prior.residuals[knot + 1, i] - prior.residuals[knot, i])
@@ -178,7 +194,7 @@ def solid_update(
         weights[i] = 1 / (residual + seen.variances[i])
         trust[i] = residual * weights[i]
 
-    points, curvature, taken = deformed(prior, state, base), person.precision, 0
+    points, curvature, taken = deformed(prior, state, base, person.offsets), person.precision, 0
     misfit, cost = _misfit(points, state, linear, shift, seen.points, weights)
     objective = _objective(prior, person, seen, state, cost)
     while taken < steps:
@@ -192,18 +208,18 @@ def solid_update(
         step = _bounded_step(system, RIGID + identities, state[ANGLES + identities :])
         for _ in range(8):
             pose = linear * complex(1 + step[2], step[3]), shift + linear * complex(step[0], step[1])
-            trial = state + step[SIMILARITY:]
-            moved = deformed(prior, trial, base)
+            trial = _added(state, 1.0, step[SIMILARITY:])
+            moved = deformed(prior, trial, base, person.offsets)
             left, cost = _misfit(moved, trial, pose[0], pose[1], seen.points, weights)
             value = _objective(prior, person, seen, trial, cost)
             if value <= objective:
                 (linear, shift), state, points, misfit, objective = pose, trial, moved, left, value
                 break
-            step *= 0.5
+            step = _added(step, -0.5, step)
         if _inner(step[2:RIGID], step[2:RIGID]) < LINEAR**2:
             break
 
-    shape, solid = np.empty_like(misfit), deformed(prior, state, prior.mean + person.offsets)
+    shape, solid = np.empty(count, np.complex128), deformed(prior, state, prior.mean, person.offsets)
     directions = axes(state[0], state[1])[0]
     for i in range(count):  # the E-step, (9)
         shape[i] = seen.points[i] - (1 - trust[i]) * linear * misfit[i]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tracker.compute.jit import helper, leaf
-from tracker.compute.simd import LANES, aligned, clip, load, store, total, whole_vectors, zeros
+from tracker.compute.simd import LANES, aligned, clip, load, store, store_totals, total, whole_vectors, zeros
 from tracker.geometry import Array
 
 
@@ -53,11 +53,13 @@ def dot(first: Array, row: int, second: Array, other: int) -> float:
 def mix(amounts: Array, rows: Array, out: Array) -> None:
     """Fill `out` with `amounts` @ `rows`."""
     length = rows.shape[1]
-    for at in range(0, length, LANES):
-        sums = zeros()
+    for at in range(0, length, 2 * LANES):  # two sums at a time do not wait for one another
+        first, second, beside = zeros(), zeros(), min(at + LANES, length - LANES)
         for row in range(len(amounts)):
-            sums += amounts[row] * load(rows, row * length + at)
-        store(out, at, sums)
+            first += amounts[row] * load(rows, row * length + at)
+            second += amounts[row] * load(rows, row * length + beside)
+        store(out, at, first)
+        store(out, beside, second)
 
 
 @helper
@@ -73,12 +75,7 @@ def gram(rows: Array) -> Array:
                 own = load(rows, row * length + at)
                 a, b = a + own * load(rows, other * length + at), b + own * load(rows, second * length + at)
                 c, d = c + own * load(rows, third * length + at), d + own * load(rows, fourth * length + at)
-            out[row, other], out[row, other + 1], out[row, other + 2], out[row, other + 3] = (
-                total(a),
-                total(b),
-                total(c),
-                total(d),
-            )
+            store_totals(out, row * out.shape[1] + other, a, b, c, d)
     return out
 
 
@@ -91,6 +88,17 @@ def subtract_row(rows: Array, row: int, amount: float, other: int, first: int) -
 
 
 @leaf
+def subtract_rows(rows: Array, row: int, amounts: Array, first: int, last: int) -> None:
+    """Take `amounts` of the padded rows from `first` to before `last` from this one, from its diagonal on."""
+    length = rows.shape[1]
+    for at in range(row // LANES * LANES, length, LANES):
+        left = load(rows, row * length + at)
+        for other in range(first, last):
+            left -= amounts[np.uint64(other)] * load(rows, other * length + at)
+        store(rows, row * length + at, left)
+
+
+@leaf
 def add_and_rectify(values: Array, bias: Array) -> None:
     """max(values + bias, 0) in place, for arrays of one size in whole vectors."""
     for at in range(0, values.size, LANES):
@@ -99,23 +107,24 @@ def add_and_rectify(values: Array, bias: Array) -> None:
 
 @leaf
 def solve(matrix: Array, vector: Array) -> None:
-    """Solve in place, given the lower Cholesky factor."""
+    """Solve in place, given what `factorise` leaves."""
     for i in range(len(vector)):
+        rest = vector[i]
         for j in range(i):
-            vector[i] -= matrix[i, j] * vector[j]
-        vector[i] /= matrix[i, i]
+            rest -= matrix[i, j] * vector[j]
+        vector[i] = rest * matrix[i, i]
     for i in range(len(vector) - 1, -1, -1):
-        vector[i] /= matrix[i, i]
+        vector[i] = found = vector[i] * matrix[i, i]
         for j in range(i):
-            vector[j] -= matrix[i, j] * vector[i]
+            vector[j] -= matrix[i, j] * found
 
 
 @leaf
 def factorise(matrix: Array) -> None:
-    """Cholesky in place, on the lower triangle."""
+    """Cholesky in place, on the lower triangle. The diagonal is left inverted, as dividing is slow."""
     for i in range(len(matrix)):
         for j in range(i + 1):
             rest = matrix[i, j]
             for k in range(j):
                 rest -= matrix[i, k] * matrix[j, k]
-            matrix[i, j] = math.sqrt(max(rest, 1e-12)) if i == j else rest / matrix[j, j]
+            matrix[i, j] = 1 / math.sqrt(max(rest, 1e-12)) if i == j else rest * matrix[j, j]

@@ -96,6 +96,7 @@ def _arithmetic(function: Any, instruction: str) -> None:
 _arithmetic(operator.add, "fadd")
 _arithmetic(operator.iadd, "fadd")
 _arithmetic(operator.sub, "fsub")
+_arithmetic(operator.isub, "fsub")
 _arithmetic(operator.mul, "fmul")
 type_callable(abs)(lambda _: lambda value: VECTOR if value == VECTOR else None)
 lower_builtin(abs, Vector)(lambda _, builder, __, values: _call(builder, f"llvm.fabs.v{LANES}f32", FLOATS, *values))
@@ -142,6 +143,26 @@ def total(_: Any, values: Any) -> Any:
         return _call(builder, name, FLOATS.element, FLOATS.element(-0.0), *arguments, fastmath=("reassoc",))
 
     return types.float32(VECTOR), generate
+
+
+@intrinsic
+def store_totals(_: Any, array: Any, index: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    """The `total` of each of four vectors, for less than twice the cost of one."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def folded(one: Any, other: Any, run: int, count: int) -> Any:
+            """The first `count` sums of neighbouring runs."""
+            firsts = [lane // run * 2 * run + lane % run for lane in range(count)]
+            return builder.fadd(*(_shuffle(builder, one, other, [lane + i for lane in firsts]) for i in (0, run)))
+
+        sums = folded(
+            folded(arguments[2], arguments[3], 8, LANES), folded(arguments[4], arguments[5], 8, LANES), 4, LANES
+        )
+        for run in (2, 1):
+            sums = folded(sums, sums, run, 4 * run)
+        builder.store(sums, _addresses(context, builder, signature, arguments)(arguments[1], sums.type), align=4)
+
+    return (types.void(array, types.intp, VECTOR, VECTOR, VECTOR, VECTOR), generate) if _holds(array) else None
 
 
 @intrinsic

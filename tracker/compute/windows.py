@@ -15,12 +15,16 @@ AREA = FLOW_WINDOW**2
 
 
 @leaf
+def _between(values: Array, first: int, across: int, down: int, fraction: float, side: int) -> Any:
+    own = load_rows(values, first, down, side)
+    return own + fraction * (load_rows(values, first + across, down, side) - own)
+
+
+@leaf
 def bilinear(values: Array, first: int, across: int, down: int, fraction: complex, side: int) -> Any:
     """`load_rows`, moved by a fraction of the way to the neighbours that are `across` and `down` further on."""
-    upper, lower = load_rows(values, first, down, side), load_rows(values, first + down, down, side)
-    upper += fraction.real * (load_rows(values, first + across, down, side) - upper)
-    lower += fraction.real * (load_rows(values, first + down + across, down, side) - lower)
-    return upper + fraction.imag * (lower - upper)
+    upper = _between(values, first, across, down, fraction.real, side)
+    return upper + fraction.imag * (_between(values, first + down, across, down, fraction.real, side) - upper)
 
 
 @leaf
@@ -45,8 +49,11 @@ def cut_window(patch: Array, point: complex, out: Array, start: int) -> None:
     """The window around a point, which is counted from the crop's centre. It spills a few values past its end."""
     size = len(patch)
     first, fraction = window_at(point + (size - POINT_WINDOW) / 2 * (1 + 1j), POINT_WINDOW, size)
+    upper = _between(patch, first, 1, size, fraction.real, POINT_WINDOW)
     for row in range(POINT_WINDOW):
-        store(out, start + row * POINT_WINDOW, bilinear(patch, first + row * size, 1, size, fraction, POINT_WINDOW))
+        lower = _between(patch, first + (row + 1) * size, 1, size, fraction.real, POINT_WINDOW)
+        store(out, start + row * POINT_WINDOW, upper + fraction.imag * (lower - upper))
+        upper = lower
 
 
 @leaf
