@@ -35,8 +35,10 @@ class Fit(NamedTuple):
 
 
 class Details(NamedTuple):
-    """What a fit in three dimensions gives beyond its landmarks. The arrays are read-only copies."""
+    """What a fit in three dimensions gives a user. The arrays are read-only copies."""
 
+    landmarks: Array  # (N, 2)
+    sigma: Array
     landmarks_3d: Array  # (N, 3) millimetres in the camera's axes
     visibility: Array  # (N,)
     pupils: Array  # (2, 2)

@@ -17,7 +17,7 @@ from tracker.fitting.fitter import FINEST, Details, Fit
 from tracker.fitting.learned import LearnedFitter
 from tracker.fitting.pose import Angles, Camera
 from tracker.fitting.solid_evidence import Constants, Evidence, cold_evidence, warm_evidence
-from tracker.fitting.solid_step import Solid, covered_points, details_of, solid_step, step_again
+from tracker.fitting.solid_step import Solid, covered_share, details_of, solid_step, step_again
 from tracker.fitting.tuning import FitTuning, SolidTuning
 from tracker.geometry import Array, Head, Similarity, extent
 
@@ -141,8 +141,8 @@ class SolidFitter(LearnedFitter):
         return self.model.head_at(fit.landmarks) if abs(head.yaw) < self.tuning.flat_yaw else head
 
     def uncovered(self, fit: Fit) -> float:
-        return 1 - float(covered_points(fit.solid)[self._inner].mean())
+        return 1 - covered_share(fit.solid, self._inner)
 
     def details(self, fit: Fit, camera: Camera) -> Details:
-        points, visibility, pupils, gaze, state = details_of(fit.solid, *camera)
-        return Details(points, visibility, pupils, gaze, self._names, state[self._first :].tolist())
+        *fields, state = details_of(fit.solid, *camera)
+        return Details._make((*fields, self._names, state[self._first :].tolist()))

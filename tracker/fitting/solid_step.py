@@ -194,19 +194,30 @@ def step_again(model: Constants, solid: Solid, points: Array) -> tuple:
     return _concluded(model, fit, eyes, solid.evidence, measured, solid.person, solid.past, solid.visibility)
 
 
-@kernel
-def details_of(solid: Solid, fx: float, fy: float, cx: float, cy: float) -> tuple[Array, Array, Array, tuple, Array]:
-    """The first four fields of `Details`, and the state."""
-    fit, eyes, pupils = solid.estimate, solid.eyes, np.empty((2, 2))
-    points = in_camera_space(fit.solid, fit.state, fit.linear, fit.shift, fx, fy, cx, cy)
-    for eye in range(2):
-        pupils[eye, 0], pupils[eye, 1] = eyes.pupils[eye].real, eyes.pupils[eye].imag
-    return read_only(points), read_only(solid.visibility.copy()), read_only(pupils), (eyes.yaw, eyes.pitch), fit.state
+@helper
+def _coordinates(points: Array) -> Array:
+    xy = np.empty((len(points), 2))
+    for i in range(len(points)):
+        xy[i, 0], xy[i, 1] = points[i].real, points[i].imag
+    return read_only(xy)
 
 
 @kernel
-def covered_points(solid: Solid) -> Array:
-    return solid.past.covered
+def details_of(solid: Solid, fx: float, fy: float, cx: float, cy: float) -> tuple:
+    """The fields of `Details` up to the gaze, and the state."""
+    fit, eyes = solid.estimate, solid.eyes
+    sigma, visibility = read_only(solid.evidence.seen.sigma.copy()), read_only(solid.visibility.copy())
+    points = read_only(in_camera_space(fit.solid, fit.state, fit.linear, fit.shift, fx, fy, cx, cy))
+    gaze = eyes.yaw, eyes.pitch
+    return _coordinates(fit.shape), sigma, points, visibility, _coordinates(eyes.pupils), gaze, fit.state
+
+
+@kernel
+def covered_share(solid: Solid, points: Array) -> float:
+    covered, total = solid.past.covered, 0.0
+    for i in points:
+        total += covered[i]
+    return total / len(points)
 
 
 @kernel

@@ -31,16 +31,16 @@ class FaceBuilder:
         """`angles` stand in for the measured ones."""
         confidence = _probability(head_log_odds(log_odds, fit, self.tuning))
         position = self.camera.locate(head.centre, head.height)
-        angles, landmarks, sigma = angles or measured_angles(self.fitter, head, fit), None, None
-        if fit:
-            landmarks, sigma = frozen(as_xy(fit.landmarks)), frozen(fit.sigma)
-            confidence *= _probability(fit.log_odds)
+        angles = angles or measured_angles(self.fitter, head, fit)
         pitch, yaw, roll = map(math.degrees, in_camera_axes(angles, position) if self.calibrated else angles)
-        common = face_id, head.box, confidence, landmarks, sigma, yaw, pitch, roll, position
-        if not (more := fit and self.fitter.details(fit, self.camera)):
-            return Face(*common)
-        gaze = math.degrees(more.gaze[0]), math.degrees(more.gaze[1])
-        return Face(*common, *more[:3], gaze, Expression(more.names, more.amounts))
+        if not fit:
+            return Face(face_id, head.box, confidence, None, None, yaw, pitch, roll, position)
+        common = face_id, head.box, confidence * _probability(fit.log_odds)
+        if not (more := self.fitter.details(fit, self.camera)):
+            return Face(*common, frozen(as_xy(fit.landmarks)), frozen(fit.sigma), yaw, pitch, roll, position)
+        landmarks, sigma, solid, visibility, pupils, (right, down), names, amounts = more
+        gaze, expression = (math.degrees(right), math.degrees(down)), Expression(names, amounts)
+        return Face(*common, landmarks, sigma, yaw, pitch, roll, position, solid, visibility, pupils, gaze, expression)
 
     def refitted(self, face: Face, fit: Fit, points: Array, angles: Angles | None) -> Face:
         """The same face, had its last EM been given other points."""
