@@ -241,3 +241,8 @@ def test_smooth_joins_ids_throughout_the_table(tmp_path):
         row | {"face_id": ""} for row in tables["forgetful"][:229]
     ]
     assert len(tables["smooth"]) == len(tables["plain"])
+
+
+def test_a_cold_start_fits_every_frame_afresh(tmp_path, clip):
+    assert facetrack("run", clip, "-o", tmp_path, "--no-video", "--cold-start").exit_code == 0
+    assert {(row["cold_starts"], row["warm_starts"]) for row in rows(tmp_path / "clip.timings.csv")} == {("1", "0")}

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from tracker.io.clips import Span
     from tracker.jobs.recipe import Recipe
 
 # Existence is left to the readers, so that one missing file does not stop a batch.
@@ -17,16 +19,28 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 Decorator = Callable[[Any], Any]
 
 
-class Rate(click.FloatRange):
-    """Frames a second. click's own range lets nan through."""
+class Number(click.FloatRange):
+    """click's own range lets nan through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail("it must be a number", param, ctx)
+        return number
+
+
+class Rate(Number):
+    """Frames a second."""
 
     def __init__(self) -> None:
         super().__init__(0.001, 10_000)
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if math.isnan(rate := super().convert(value, param, ctx)):
-            self.fail("it must be a number", param, ctx)
-        return rate
+
+def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"\d{1,9}(:[0-5]?\d){0,2}(\.\d+)?", text):
+        raise click.BadParameter("write it in seconds, as 90.5, or as 1:30.5 or 0:01:30.5")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -44,6 +58,10 @@ def output_folder(default: str) -> Decorator:
 
 overwrite = click.option("--overwrite", is_flag=True, help="Replace results that exist.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of every random choice.")
+span = together(
+    click.option("--start", callback=_seconds, metavar="TIME", help="Begin here in each video: seconds, or H:MM:SS."),
+    click.option("--end", callback=_seconds, metavar="TIME", help="Stop before this time."),
+)
 head_model = click.option("--head-model", type=PATH, metavar="FILE", help="A model from `train heads`.")
 models = together(
     click.option("--shape-model", type=PATH, metavar="FILE", help="A model from `train shape`."), head_model
@@ -84,6 +102,15 @@ def spare_threads() -> None:
     """Call before NumPy is imported. Tracking's arrays are small, so the libraries' thread pools would only spin."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+
+
+def span_from(start: float | None, end: float | None) -> "Span":
+    """From the values of `span`."""
+    from tracker.io.clips import Span
+
+    if end is not None and end <= (start or 0):
+        raise click.UsageError("--end must be after --start")
+    return Span(start or 0.0, end)
 
 
 def recipe_from(options: dict[str, Any], smooth: bool = False, fps: float | None = None) -> "Recipe":

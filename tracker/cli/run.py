@@ -1,6 +1,5 @@
 """facetrack run"""
 
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +10,6 @@ import click
 from tracker.cli import options, terminal
 
 
-def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    if not re.fullmatch(r"\d{1,9}(:[0-5]?\d){0,2}(\.\d+)?", text):
-        raise click.BadParameter("write it in seconds, as 90.5, or as 1:30.5 or 0:01:30.5")
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
-
-
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH)
 @options.output_folder("out")
@@ -26,8 +17,7 @@ def _seconds(context: click.Context, option: click.Parameter, text: str | None) 
 @click.option(
     "--crops", type=click.Choice(["face", "mouth"]), multiple=True, help="Also write an aligned clip of each person."
 )
-@click.option("--start", callback=_seconds, metavar="TIME", help="Begin here in each video: seconds, or H:MM:SS.")
-@click.option("--end", callback=_seconds, metavar="TIME", help="Stop before this time.")
+@options.span
 @click.option("--smooth", is_flag=True, help="Steady the landmarks further by using later frames too.")
 @click.option(
     "--fps", type=options.Rate(), metavar="RATE", help="Take images of one size for frames at this rate.  [default: 25]"
@@ -37,6 +27,7 @@ def _seconds(context: click.Context, option: click.Parameter, text: str | None) 
 @click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="Work on N files at once.")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on a Dask cluster that sees the same files.")
 @options.tracking
+@click.option("--cold-start", is_flag=True, help="Fit every frame from its detection, with no memory of the last.")
 def run(
     inputs: tuple[Path, ...],
     output: Path,
@@ -50,6 +41,7 @@ def run(
     overwrite: bool,
     jobs: int,
     scheduler: str | None,
+    cold_start: bool,
     **tracking: Any,
 ) -> None:
     """Track faces in videos and photos.
@@ -58,15 +50,13 @@ def run(
     frames gives NAME.csv, NAME.timings.csv and NAME.overlay.mp4. A folder's other photos share one table. Inputs that
     are already done are skipped.
     """
-    if end is not None and end <= (start or 0):
-        raise click.UsageError("--end must be after --start")
     options.spare_threads()
-    from tracker.io.clips import Span
     from tracker.jobs import batch, workers
     from tracker.jobs.offline import run_job
 
+    span = options.span_from(start, end)
     terminal.announce_compiling()
-    recipe = replace(options.recipe_from(tracking, smooth, fps), span=Span(start or 0.0, end))
+    recipe = replace(options.recipe_from(tracking | {"warm_start": not cold_start}, smooth, fps), span=span)
     found, left_out = batch.find_inputs(inputs, fps, photos)
     if left_out:
         terminal.say(f"Left out, as hidden, linked again or not pictures: {terminal.listed(left_out)}")
