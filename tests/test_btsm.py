@@ -146,7 +146,18 @@ def test_profile_search_matches_a_naive_one(rng):
         )
     means, roots = 0.1 * rng.normal(size=(5, 6)), rng.normal(size=(5, 6, 6))
     distances = (((profiles - means[:, None]) @ roots) ** 2).sum(-1)
-    np.testing.assert_array_equal(best_shifts(profiles, means, roots @ roots.swapaxes(1, 2)), distances.argmin(1) - 2)
+    np.testing.assert_array_equal(
+        np.rint(best_shifts(profiles, means, roots @ roots.swapaxes(1, 2))), distances.argmin(1) - 2
+    )
+
+
+def test_a_profile_is_matched_between_pixels():
+    wanted = np.array([-3, -1.8, -0.4, 0, 0.5, 1.3, 2.6])
+    profiles = (np.arange(-2.0, 3) - wanted[:, None])[..., None]
+    np.testing.assert_allclose(
+        best_shifts(profiles, np.zeros((7, 1)), np.ones((7, 1, 1))), wanted.clip(-2, 2), atol=1e-6
+    )
+    assert not best_shifts(0 * profiles, np.zeros((7, 1)), np.ones((7, 1, 1))).any()
 
 
 def test_the_compiled_observer_matches_a_naive_one(model):

@@ -9,10 +9,12 @@ from tracker.geometry import Array, align
 LIMIT = 3.0  # standard deviations
 
 
-def asm_update(prior: ShapePrior, rank: int, points: Array, variances: Array, start: Estimate) -> Estimate:
-    """Project on `rank` modes, cut each b at ±3√λ and place the result by least squares. Variances are ignored."""
+def asm_update(
+    prior: ShapePrior, rank: int, points: Array, variances: Array, start: Estimate, limit: float = LIMIT
+) -> Estimate:
+    """Project on `rank` modes, cut each b at ±`limit` √λ and place the result by least squares. Ignore variances."""
     b = Estimate.at(prior, points, rank).b
-    limits = LIMIT * np.sqrt(prior.variances[: len(b)])
+    limits = limit * np.sqrt(prior.variances[: len(b)])
     b = b.clip(-limits, limits)
     tangent = prior.shape(b)
     pose = align(tangent, points)

@@ -1,6 +1,5 @@
 """The published observer: each point slides along its normal to the best match of a grey-gradient profile."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,11 +50,14 @@ def sample_profiles(patch: Array, points: Array, neighbours: Array, length: int,
 
 @kernel
 def best_shifts(profiles: Array, means: Array, precisions: Array) -> Array:
-    """Each point's shift of least Mahalanobis distance."""
+    """Each point's shift of least Mahalanobis distance, from a parabola through the best three.
+
+    With whole pixels alone, a point whose match lies between two of them hops from one to the other for ever.
+    """
     count, shifts, length = profiles.shape
-    best, residual = np.zeros(count), np.empty(length)
+    best, residual, distances = np.zeros(count), np.empty(length), np.empty(shifts)
     for i in range(count):
-        least = math.inf
+        least = 0
         for shift in range(shifts):
             distance = 1e-9 * abs(shift - shifts // 2)  # on a blank wall, stay put
             for j in range(length):
@@ -65,8 +67,13 @@ def best_shifts(profiles: Array, means: Array, precisions: Array) -> Array:
                 for k in range(length):
                     along += row[k] * residual[k]
                 distance += residual[j] * along
-            if distance < least:
-                least, best[i] = distance, shift - shifts // 2
+            distances[shift] = distance
+            least = shift if distance < distances[least] else least
+        best[i], middle = least, min(max(least, 1), shifts - 2)
+        before, after = distances[middle - 1] - distances[middle], distances[middle + 1] - distances[middle]
+        if before + after > 0:
+            best[i] = min(max(middle + (before - after) / (2 * (before + after)), 0), shifts - 1)
+        best[i] -= shifts // 2
     return best
 
 
@@ -88,9 +95,14 @@ class ProfileObserver:
     def observe(self, crop: Crop, shape: Array, level: int) -> Observation:
         points, scale = crop.view.undo(shape), abs(crop.view.linear)
         profiles, normals = sample_profiles(crop.patch, points, self.neighbours, self.means.shape[-1], self.reach)
-        shifts = best_shifts(profiles, self.means[level], self.precisions[level])
-        moved = np.full_like(shifts, np.mean(shifts**2)) if self.isotropic else shifts**2
-        variances = (self.noise * np.maximum(moved, LEAST_VARIANCE)) * scale**2
-        return Observation(
-            crop.view.apply(points + shifts * normals), variances, self.errors * scale * FACE_SIZES[level]
-        )
+        shifts, sigma = self.shifts(profiles, level), self.errors * (scale * FACE_SIZES[level])
+        return Observation(crop.view.apply(points + shifts * normals), self.variances(shifts) * scale**2, sigma)
+
+    def shifts(self, profiles: Array, level: int) -> Array:
+        return best_shifts(profiles, self.means[level], self.precisions[level])
+
+    def variances(self, shifts: Array) -> Array:
+        """ρ², in a level's pixels squared."""
+        if self.isotropic:
+            return np.full(len(shifts), self.noise * max(shifts @ shifts / len(shifts), LEAST_VARIANCE))
+        return self.noise * np.maximum(shifts**2, LEAST_VARIANCE)

@@ -13,7 +13,8 @@ from tracker.geometry import Array, Similarity
 Rule = Callable[[ShapePrior, int, Array, Array, Estimate], Estimate]
 RULES: dict[str, Rule] = {"btsm": btsm_update, "asm": asm_update}
 RANKS = (5, 20, 40)  # r on each level
-SETTLED = 2e-3  # an iteration's movement, as a share of the shape's size, that ends a level
+# The movement that ends each level, as a share of the shape's size: about an eighth of that level's pixel.
+SETTLED = (8e-3, 4e-3, 2e-3)
 
 
 class Crop(NamedTuple):
@@ -47,8 +48,19 @@ class Step(NamedTuple):
     estimate: Estimate
 
 
+def has_settled(before: Estimate, after: Estimate, level: int) -> bool:
+    step = after.shape - before.shape
+    return bool(np.vdot(step, step).real < (SETTLED[level] * abs(after.pose.linear)) ** 2)
+
+
 def search(
-    prior: ShapePrior, observer: Observer, rule: Rule, pixels: Array, estimate: Estimate, levels: Sequence[int]
+    prior: ShapePrior,
+    observer: Observer,
+    rule: Rule,
+    pixels: Array,
+    estimate: Estimate,
+    levels: Sequence[int],
+    stop_early: bool = True,
 ) -> Iterator[Step]:
     """Every iteration of a search; the last one is the fit."""
     for level in levels:
@@ -57,5 +69,5 @@ def search(
             before, observation = estimate, observer.observe(crop, estimate.shape, level)
             estimate = rule(prior, RANKS[level], observation.points, observation.variances, before)
             yield Step(level, crop, observation, estimate)
-            if np.linalg.norm(estimate.shape - before.shape) < SETTLED * abs(estimate.pose.linear):
+            if stop_early and has_settled(before, estimate, level):
                 break

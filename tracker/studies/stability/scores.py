@@ -65,7 +65,7 @@ def score_variant(model: ShapeModel, settings: Settings, footage: Footage, span:
     )
     series["reversal_gap"] = measures.distances(run.landmarks, backwards, span)
     series["reversal_gap"][:WARM_UP] = series["reversal_gap"][-WARM_UP:] = np.nan
-    iterations, oscillates, last_step, weight = run.searches.T[..., None]
+    iterations, oscillates, last_step, weight, _ = run.searches.T[..., None]
     series |= {"iterations": iterations, "oscillating_percent": 100 * oscillates, "last_step": last_step}
     series |= {
         "weight_p": weight if settings.update == "btsm" else np.nan * weight,
