@@ -1,15 +1,20 @@
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, facetrack, frames, points_of, rows, write_pts, write_video
+from helpers import SAMPLES, facetrack, frames, points_of, rows, true_shapes, write_pts, write_video
 
+from tracker import measures
 from tracker.errors import DataError
+from tracker.geometry import Head, Similarity, as_complex, as_xy
 from tracker.io.ffmpeg import av
 from tracker.io.landmark_tables import read_series
-from tracker.studies.stability.claims import judge
-from tracker.studies.stability.scores import Scores
+from tracker.markup import IBUG
+from tracker.studies.stability.response import Grimace, response
+from tracker.studies.stability.sampling import spread
+from tracker.studies.stability.scores import Scores, Yardstick
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +39,12 @@ def test_the_study_of_a_clip(tmp_path, table):
         and variants["default"]["held"] == 100
         and abs(variants["default"]["lag_ms"]) < 3
     )
-    assert variants["btsm-warm"]["iterations"] < variants["btsm-cold"]["iterations"]
+    assert variants["btsm-cold"]["unconverged_percent"] < variants["asm-cold"]["unconverged_percent"]
+    assert variants["default"]["grimace_gain"] > 50 and "<video controls" in page and "data:image/jpeg" in page
+    curves = results(tmp_path)["stiffness"].values()
+    assert len(curves) == 3 and all(curve[0][key] > curve[-1][key] for curve in curves for key in ("gain", "flicker"))
     assert "supported: The default tracker is steadier" in done.stdout
-    assert "a&amp;b&#39;s.mp4" in page and "http" not in page.replace("base64", " ").split("<img")[0]
+    assert "a&amp;b&#39;s.mp4" in page and "http" not in re.sub(r'base64,[^"]*', "", page)
     assert len(rows(tmp_path / "frames.csv")) == 5 * 70
     with av.open(tmp_path / "side_by_side.mp4") as comparison:
         assert len(list(comparison.decode())) == 70
@@ -45,9 +53,11 @@ def test_the_study_of_a_clip(tmp_path, table):
 
 def test_clips_are_pooled_and_a_face_is_chosen(tmp_path):
     clips = SAMPLES / "crossing.mp4", write_video(tmp_path / "back.mp4", frames("crossing")[::-1])
-    facetrack("stability", *clips, "-o", tmp_path, "--frames", 100, "--face", 1, "--learned", "--no-video")
+    options = "--frames", 100, "--face", 1, "--learned", "--no-video", "--iterations", 5
+    facetrack("stability", *clips, "-o", tmp_path, *options)
     found = results(tmp_path)
     assert [each["face"] for each in found["inputs"]] == [1, 1] and len(found["variants"]) == 9
+    assert found["variants"]["asm-cold"]["iterations"] <= 15
     each = [clip["variants"]["learned-btsm-warm"]["flicker"] for clip in found["inputs"]]
     assert found["variants"]["learned-btsm-warm"]["flicker"] == pytest.approx(np.mean(each), abs=1e-4)
 
@@ -59,16 +69,66 @@ def test_no_face_and_too_short_are_explained(tmp_path, clip):
         assert done.exit_code == 1 and words in done.stderr and not list(tmp_path.glob("out/*"))
 
 
-def test_a_lagging_variant_cannot_win(rng):
-    def variant(flicker, lag):
-        series = {"flicker": flicker * rng.random((90, 1)), "held": np.full((90, 1), 100.0)}
-        return [Scores(np.zeros((90, 5, 2)), 30, series, {"lag_ms": lag})]
+@pytest.mark.parametrize(("count", "most"), [(50, 600), (601, 600), (9000, 600), (300, 70), (1000, 250)])
+def test_a_long_clip_is_sampled_from_end_to_end(count, most):
+    chosen = spread(count, most)
+    stretches = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)
+    assert len(set(chosen)) == min(count, most) and min(map(len, stretches)) >= min(count, most, 100)
+    assert chosen[0] == 0 and (chosen[-1] == count - 1 or most < 200)
 
-    verdicts = [
-        judge({"default": variant(*each), "btsm-warm": variant(1, 0)})[0][0].verdict
-        for each in ((0.1, 0), (0.1, 500), (9, 0))
-    ]
-    assert verdicts == ["supported", "undecided", "contradicted"]
+
+def test_the_frames_that_are_studied_are_stated(tmp_path):
+    video = write_video(tmp_path / "long.mp4", frames("sway") + frames("sway")[::-1] + frames("sway"))
+    options = "--start", 2, "--end", 14, "--frames", 200, "--only", "default", "--no-video"
+    assert "200 of the 300 frames from 2 s to 14 s" in facetrack("stability", video, "-o", tmp_path, *options).stdout
+    found, table = results(tmp_path), rows(tmp_path / "frames.csv")
+    assert found["inputs"][0]["stretches"] == [[51, 150], [251, 350]] and found["variants"]["default"]["held"] == 100
+    assert [int(row["frame"]) for row in table] == [*range(51, 151), *range(251, 351)]
+    assert [row["movement"] == "" for row in table[99:102]] == [False, True, False]  # no step across the gap
+    assert [row["flicker"] == "" for row in table[114:117]] == [True, True, False]
+    assert sum(band["frames"] for band in found["breakdown"]["turn"]) == 200
+
+
+def test_the_conditions_are_options(tmp_path):
+    def default(*options):
+        common = "--end", 2, "--only", "default", "--no-video", "--overwrite"
+        facetrack("stability", SAMPLES / "sway.mp4", "-o", tmp_path, *common, *options)
+        return results(tmp_path)["variants"]["default"]
+
+    usual, other, quiet = default(), default("--seed", 1), default("--noise", 0, "--sway", 40)
+    assert usual["flicker"] != other["flicker"] and usual["movement"] == other["movement"]
+    assert quiet["still_jitter"] < usual["still_jitter"] / 2 and quiet["sway_jitter"] == quiet["moving_jitter"]
+    assert "no variant asm" in facetrack("stability", "a.mp4", "-o", tmp_path / "new", "--only", "asm").stderr
+
+
+def test_brows_in_the_hair_are_not_held():
+    truth = as_xy(true_shapes("sway")[:40])
+    fits = truth.copy()
+    fits[:10, IBUG.regions["brows"], 1] -= 0.25 * measures.eye_span(truth)
+    fits[10:14] = np.nan
+    for known, best in ((truth, fits), (None, truth)):
+        figures = Scores.of_landmarks(fits, Yardstick(30, 1, known, best)).figures()
+        assert figures["held"] == 65 and figures["distance"] < 2
+
+
+@pytest.mark.parametrize(("gain", "delay"), [(1, 0), (0.6, 0.05), (0.3, 0.11)])
+def test_gain_and_lag_are_measured_whatever_the_pose(model, rng, gain, delay):
+    def face(amounts):
+        return 200 * np.array([model.prior.shape(np.array([0, 0.05 * amount])) for amount in amounts])
+
+    times, poses = np.arange(90) / 30, np.exp(rng.normal(0, 0.1, (90, 1)) + 1j * rng.normal(0, 0.2, (90, 1)))
+    truth, found = face(np.sin(4 * np.pi * times)), poses * face(gain * np.sin(4 * np.pi * (times - delay))) + 50
+    assert response(as_xy(found), as_xy(truth), 30) == pytest.approx((100 * gain, 1000 * delay), abs=1.5)
+    assert np.isnan(response(as_xy(found), as_xy(poses * face(0 * times)), 30)).all()
+
+
+def test_the_grimace_moves_pixels_as_its_truth_says():
+    grimace, rest = Grimace(Head(60 + 50j, 200, 150, 0.3), np.arange(15) / 30), 85 + 105j
+    grid, cut, place = np.arange(150) + 1j * np.arange(150)[:, None], Similarity(1, -9 - 4j), Similarity(0.9, 5)
+    dot = np.exp(-(abs(grid - cut.apply(rest)) ** 2) / 4).astype(np.float32)
+    centres = [(grid * each).sum() / each.sum() for each in grimace.pictures(dot, cut, place, (150, 150))]
+    truth = as_complex(grimace.truth(as_xy(np.array([[rest]]))))[:, 0]
+    assert np.ptp(truth.imag) > 3 and abs(place.after(cut).apply(truth) - centres).max() < 0.1
 
 
 def test_another_trackers_table_is_scored(tmp_path, table):

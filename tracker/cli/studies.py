@@ -1,5 +1,7 @@
 """facetrack stability, and facetrack reproduce"""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +10,23 @@ import click
 from tracker.cli import options, terminal
 
 
+def _adapters(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"[\w.]+:[\w.]+", name) for name in names):
+        raise click.BadParameter("write it as module:name; for `start` in mine.py, that is mine:start")
+    return names
+
+
 @click.command()
 @click.argument("videos", nargs=-1, type=options.PATH)
 @options.output_folder("out/stability")
+@click.option(
+    "--tracker",
+    "trackers",
+    multiple=True,
+    callback=_adapters,
+    metavar="MODULE:NAME",
+    help="Add another tracker, through an adapter as in docs/stability.md.",
+)
 @click.option(
     "--landmarks", type=options.PATH, multiple=True, metavar="FILE", help="Score an OpenFace-style CSV instead."
 )
@@ -22,18 +38,34 @@ from tracker.cli import options, terminal
 )
 @click.option("--face", type=click.IntRange(0), metavar="ID", help="An id from `run`.  [default: the one seen most]")
 @click.option("--learned", is_flag=True, help="Add the learned observer under each rule and each start.")
-@click.option("--frames", type=click.IntRange(60), default=600, help="The most frames to study in each video.")
+@click.option("--only", multiple=True, metavar="VARIANT", help="Run this variant beside the default, and no others.")
+@options.span
+@click.option(
+    "--frames", type=click.IntRange(60), default=600, help="The most frames to study, spread over each video."
+)
+@click.option("--iterations", type=click.IntRange(5), default=33, help="The most on each level of a profile search.")
+@click.option("--noise", type=options.Number(0, 50), default=3.0, help="Of a replay, in grey levels.")
+@click.option("--sway", type=options.Number(1, 40), default=4.0, help="Of a replay, in pixels.")
+@options.seed
 @click.option("--no-video", is_flag=True, help="Skip the side-by-side video.")
 @options.overwrite
 @options.models
 def stability(
     videos: tuple[Path, ...],
     output: Path,
+    trackers: tuple[str, ...],
     landmarks: tuple[Path, ...],
     truth: tuple[Path, ...],
     face: int | None,
     learned: bool,
+    only: tuple[str, ...],
+    start: float | None,
+    end: float | None,
     frames: int,
+    iterations: int,
+    noise: float,
+    sway: float,
+    seed: int,
     no_video: bool,
     overwrite: bool,
     **models: Any,
@@ -46,15 +78,21 @@ def stability(
         raise click.UsageError("give either videos or --landmarks FILE.csv")
     if truth and len(truth) != len(videos or landmarks):
         raise click.UsageError("give --truth once for each input, in the same order")
+    if landmarks and (trackers or start or end is not None):
+        raise click.UsageError("--tracker, --start and --end are for videos")
+    options.spare_threads()
     from tracker.studies.stability import study
+    from tracker.studies.stability.footage import Conditions
 
+    span = options.span_from(start, end)
     terminal.announce_compiling()
     terminal.refuse_existing(study.files(output, video=bool(videos) and not no_video), overwrite)
     truths = truth or (None,) * len(videos or landmarks)
     if landmarks:
         report = study.of_tables(list(zip(landmarks, truths)), face, output)
     else:
-        plan = study.Plan(options.recipe_from(models), face, learned, frames, not no_video)
+        recipe, conditions = replace(options.recipe_from(models), span=span), Conditions(noise, sway, seed)
+        plan = study.Plan(recipe, conditions, face, frames, iterations, learned, only, trackers, not no_video)
         report = study.of_videos(list(zip(videos, truths)), plan, output, terminal.progress)
     terminal.publish(report, output)
 

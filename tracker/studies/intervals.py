@@ -1,6 +1,6 @@
 """Bootstrap confidence intervals, and the verdicts that follow from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,17 @@ class Interval(NamedTuple):
     def exceeds(self, bound: float) -> str:
         """The verdict on a claim that the figure is above `bound`."""
         return "supported" if self.low > bound else "contradicted" if self.high < bound else "undecided"
+
+
+def combined(gains: Sequence[Interval]) -> str:
+    """The verdict on a claim that all these figures are above zero. The first is the main one.
+
+    The others need not be beyond doubt, but none may point the other way.
+    """
+    verdicts = [gain.exceeds(0) for gain in gains]
+    if {"supported", "contradicted"} <= set(verdicts):
+        return "mixed"
+    return verdicts[0] if all(gain.value * gains[0].value >= 0 for gain in gains) else "undecided"
 
 
 def mean_interval(values: Array) -> Interval:

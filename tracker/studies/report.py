@@ -1,4 +1,4 @@
-"""A study's findings as one self-contained page and one JSON file."""
+"""A study's findings as one page and one JSON file."""
 
 import base64
 import io
@@ -9,16 +9,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from tracker.geometry import Array
 from tracker.io.staging import staged
+
+QUICK = "A quick run only shows that the experiment works. It has too little data and tuning for verdicts."
 
 
 class Verdict(NamedTuple):
     claim: str
-    verdict: str  # supported, contradicted or undecided
+    verdict: str  # supported, contradicted, mixed or undecided
     evidence: str
 
 
@@ -26,7 +30,9 @@ class Section(NamedTuple):
     title: str
     text: str
     figure: Figure | None = None
-    table: Sequence[Sequence[Any]] = ()  # the first row is the heading
+    table: Sequence[Sequence[Any]] = ()  # the first row is the heading, with any unit on a second line
+    picture: Array | None = None  # BGR
+    video: str = ""  # a file beside the page, for which the picture stands until it is played
 
 
 def panels(columns: int = 1, rows: int = 1, height: float = 3.4, **sharing: Any) -> tuple[Figure, list[Any]]:
@@ -48,6 +54,10 @@ def _png(figure: Figure) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})
     return base64.b64encode(buffer.getvalue()).decode()
+
+
+def _jpeg(picture: Array) -> str:
+    return base64.b64encode(cv2.imencode(".jpg", picture)[1].tobytes()).decode()
 
 
 def _plain(value: Any) -> Any:
@@ -72,13 +82,14 @@ class Report:
     verdicts: list[Verdict] = field(default_factory=list)
     lead: list[str] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
+    colours: dict[str, str] = field(default_factory=dict)  # of the rows with these names
 
     def headlines(self) -> list[str]:
-        return [f"{verdict:>12}: {claim}" for claim, verdict, _ in self.verdicts] or self.lead
+        return self.lead + [f"{verdict:>12}: {claim}" for claim, verdict, _ in self.verdicts]
 
     def write(self, folder: Path) -> list[Path]:
         environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
-        environment.filters |= {"cell": cell, "png": _png}
+        environment.filters |= {"cell": cell, "png": _png, "jpeg": _jpeg}
         results = self.results | ({"verdicts": [each._asdict() for each in self.verdicts]} if self.verdicts else {})
         texts = environment.get_template("report.html.j2").render(report=self), json.dumps(_plain(results), indent=1)
         for path, text in zip(report_files(folder), texts):

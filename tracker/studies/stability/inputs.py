@@ -5,18 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from tracker import measures
 from tracker.errors import DataError
 from tracker.geometry import Array
 from tracker.io.landmark_tables import read_series
 from tracker.studies.labels import check_points
-from tracker.studies.stability.footage import FEWEST_FRAMES
+from tracker.studies.stability.sampling import FEWEST_FRAMES
+from tracker.studies.stability.scores import errors
 
 ANOTHER_FACE = 100.0  # % of the eye span: true points that never come nearer than this are someone else's
 
 
-def check_series(path: Path, landmarks: Array, first: int) -> None:
-    """NaN marks the frames that have no landmarks; the others are counted from `first`."""
+def check_series(path: Path, landmarks: Array, numbers: Array) -> None:
+    """NaN marks the frames that have no landmarks."""
     fitted = np.isfinite(landmarks[:, 0, 0])
     if fitted.sum() < FEWEST_FRAMES // 2:
         raise DataError(
@@ -24,16 +24,16 @@ def check_series(path: Path, landmarks: Array, first: int) -> None:
         )
     if not (fitted[:-2] & fitted[1:-1] & fitted[2:]).any():
         raise DataError(f"{path}: no three frames in a row have landmarks, so steadiness cannot be measured")
-    _check_frames(path, landmarks, first)
+    _check_frames(path, landmarks, numbers)
 
 
-def _check_frames(path: Path, landmarks: Array, first: int) -> None:
+def _check_frames(path: Path, landmarks: Array, numbers: Array) -> None:
     for index in np.flatnonzero(np.isfinite(landmarks[:, 0, 0])):
-        check_points(landmarks[index], f"{path}, frame {first + index}")
+        check_points(landmarks[index], f"{path}, frame {numbers[index]}")
 
 
-def read_truth(path: Path | None, face: int | None, first: int, landmarks: Array) -> Array | None:
-    """The true points of `landmarks`, on their frames.
+def read_truth(path: Path | None, face: int | None, numbers: Array, landmarks: Array) -> Array | None:
+    """The true points of `landmarks`, on the frames with these `numbers`.
 
     Labels may count faces in their own way, or hold only this one. So it is the face with this id or the main one,
     whichever lies nearer.
@@ -46,16 +46,15 @@ def read_truth(path: Path | None, face: int | None, first: int, landmarks: Array
             choices.insert(0, read_series(path, face))
     if (count := choices[0].landmarks.shape[1]) != landmarks.shape[1]:
         raise DataError(f"{path}: {count} points, but the landmarks have {landmarks.shape[1]}")
-    scored = []
-    for truth in (series.frames(first, len(landmarks)) for series in choices):
-        _check_frames(path, truth, first)
-        errors = measures.distances(landmarks, truth, measures.eye_spans(truth)).mean(1)
-        if len(errors := errors[np.isfinite(errors)]):
-            scored.append((errors, truth))
+    scored, first, last = [], numbers.min(), numbers.max()
+    for truth in (series.frames(first, last - first + 1)[numbers - first] for series in choices):
+        _check_frames(path, truth, numbers)
+        distances = errors(landmarks, truth).mean(1)
+        if len(distances := distances[np.isfinite(distances)]):
+            scored.append((distances, truth))
     if not scored:
-        last = first + len(landmarks) - 1
         raise DataError(f"{path}: it has none of the frames from {first} to {last} that have landmarks")
-    errors, truth = min(scored, key=lambda each: each[0].mean())
-    if errors.min() > ANOTHER_FACE:
+    distances, truth = min(scored, key=lambda each: each[0].mean())
+    if distances.min() > ANOTHER_FACE:
         raise DataError(f"{path}: its points never lie on the face that is studied; choose that with --face")
     return truth
