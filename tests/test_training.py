@@ -15,6 +15,7 @@ from tracker.geometry import Head, Similarity, as_xy
 from tracker.io.annotations import read_pts
 from tracker.io.images import read_image
 from tracker.progress import silent
+from tracker.studies.papers.portraits import load_muct
 from tracker.training.data.faces import load_faces
 from tracker.training.data.markup import learn_solid, mirror_order
 from tracker.training.data.scenes import load_scenes
@@ -151,16 +152,37 @@ def test_a_data_set_says_what_its_labels_mean(tmp_path, data):
             label()
 
 
-def reproduced(paper, data, folder):
-    assert facetrack("reproduce", paper, "--data", data, "-o", folder, "--quick").exit_code == 0
+def reproduced(paper, data, folder, *options):
+    done = facetrack("reproduce", paper, "--data", data, "-o", folder, "--quick", *options)
+    assert done.exit_code == 0 and "supported" not in done.stdout
+    assert "verdicts" not in json.loads((folder / "results.json").read_text())
     assert (folder / "report.html").read_text("utf-8").count("data:image/png") >= 3
     return json.loads((folder / "results.json").read_text())
 
 
 def test_the_btsm_experiment_fits_faces_under_each_rule(tmp_path, data):
-    errors = [each["median_error"] for each in reproduced("btsm", data, tmp_path)["methods"].values()]
-    assert len(set(errors)) == 3 and np.median(errors) < 3  # a start is off by tens of % of the eye span
+    results = reproduced("btsm", data, tmp_path)
+    errors = [each["median_error"] for each in results["methods"].values()]
+    assert len(set(errors)) >= 3 and np.median(errors) < 3  # a start is off by tens of % of the eye span
+    assert results["oscillation"]["BTSM"]["last_step"] < results["oscillation"]["BTSM, whole pixels"]["last_step"]
+
+
+def test_muct_is_split_by_person_and_read_from_the_front(tmp_path, rng):
+    (tmp_path / "muct/jpg").mkdir(parents=True)
+    lines = [",".join(["name", "tag", *(f"{axis}{i:02}" for i in range(76) for axis in "xy")])]
+    for person in range(1, 13):
+        for name in (f"i{person:03}qa-fn", f"i{person:03}re-fn", f"i{person:03}qb-fn", f"ir{person:03}qa-fn"):
+            lines.append(",".join([name, "0000", *[str(person)] * 152]))
+            cv2.imwrite(str(tmp_path / f"muct/jpg/{name}.jpg"), np.zeros((8, 8), np.uint8))
+    (tmp_path / "muct/muct76-opencv.csv").write_text("\n".join([*lines, "i001qd-fn,0000" + ",0" * 152]))
+    photos = load_muct(tmp_path, False, rng, silent)
+    parts = [faces.shapes[:, 0].real for faces in (photos.training, photos.validation, photos.test)]
+    assert [(len(part), len(set(part))) for part in parts] == [(12, 6), (4, 2), (8, 4)]
+    assert len(set(np.concatenate(parts))) == 12 and list(photos.people.astype(int)) == list(parts[2])
+    done = facetrack("reproduce", "btsm", "--photos", "muct", "--data", tmp_path / "muct", "-o", tmp_path)
+    assert done.exit_code == 1 and "muct76-opencv.csv" in done.stderr
 
 
 def test_the_constellation_experiment_tells_heads_from_clutter(tmp_path, data):
-    assert reproduced("constellation", data, tmp_path)["segment_models_correct_percent"] >= 80
+    results = reproduced("constellation", data, tmp_path, "--seed", 3)
+    assert results["segment_models_correct_percent"] >= 80 and results["by_seed"]["seed"] == [3, 4]

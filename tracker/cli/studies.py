@@ -106,10 +106,21 @@ def stability(
     help="The data sets, laid out as docs/training.md says.",
 )
 @click.option("-o", "--output", type=options.FOLDER, help="Folder for the results.  [default: out/PAPER]")
-@click.option("--quick", is_flag=True, help="A smaller run, with wider intervals.")
+@click.option("--quick", is_flag=True, help="A small run to try the experiment. It gives no verdicts.")
+@click.option(
+    "--photos",
+    type=click.Choice(["300w", "muct"]),
+    default="300w",
+    help="For btsm: photos in the wild, or studio portraits.",
+)
+@click.option(
+    "--seeds", type=click.IntRange(2), help="For constellation: how often to learn it.  [default: 5; 2 if quick]"
+)
 @options.seed
 @options.overwrite
-def reproduce(paper: str, data: Path, output: Path | None, quick: bool, seed: int, overwrite: bool) -> None:
+def reproduce(
+    paper: str, data: Path, output: Path | None, quick: bool, photos: str, seeds: int | None, seed: int, overwrite: bool
+) -> None:
     """Repeat a paper's experiments on public data."""
     from tracker.studies.papers import btsm, constellation
     from tracker.studies.report import report_files
@@ -117,5 +128,9 @@ def reproduce(paper: str, data: Path, output: Path | None, quick: bool, seed: in
     output = output or Path("out", paper)
     terminal.announce_compiling()
     terminal.refuse_existing(report_files(output), overwrite)
-    experiment = btsm.reproduce if paper == "btsm" else constellation.reproduce
-    terminal.publish(experiment(data, quick, seed, terminal.progress), output)
+    if paper == "btsm":
+        report = btsm.reproduce(data, photos, quick, seed, terminal.progress)
+    else:
+        chosen = range(seed, seed + (seeds or (2 if quick else 5)))
+        report = constellation.reproduce(data, quick, chosen, terminal.progress)
+    terminal.publish(report, output)

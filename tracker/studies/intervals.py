@@ -42,10 +42,22 @@ def combined(gains: Sequence[Interval]) -> str:
     return verdicts[0] if all(gain.value * gains[0].value >= 0 for gain in gains) else "undecided"
 
 
-def mean_interval(values: Array) -> Interval:
-    """For independent values, such as one from each photo."""
-    draws = np.random.default_rng(0).integers(len(values), size=(DRAWS, len(values)))
-    return Interval.around(float(np.mean(values)), np.asarray(values)[draws].mean(1))
+def mean_interval(values: Array, groups: Array) -> Interval:
+    """Whole groups are drawn, such as all the photos of one person."""
+    members = np.unique(groups, return_inverse=True)[1]
+    sums, counts = np.bincount(members, values), np.bincount(members)
+    draws = np.random.default_rng(0).integers(len(sums), size=(DRAWS, len(sums)))
+    return Interval.around(float(np.mean(values)), sums[draws].sum(1) / counts[draws].sum(1))
+
+
+def over_seeds(figures: Array) -> Interval:
+    """From a row for each seed: its figure, and then the figure on each draw of the test data, which all seeds share.
+
+    Seeds are too few to be drawn again, so the doubt of their mean is Student's.
+    """
+    count, means = len(figures), figures.mean(0)
+    luck = np.random.default_rng(0).standard_t(count - 1, len(means) - 1) * figures[:, 0].std(ddof=1) / count**0.5
+    return Interval.around(means[0], means[1:] + luck)
 
 
 def block_draws(length: int, block: int, rng: np.random.Generator, draws: int = DRAWS) -> Array:

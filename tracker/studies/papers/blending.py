@@ -94,7 +94,8 @@ def blend(head: Cutout, backdrop: Array, rng: np.random.Generator) -> Picture:
     shift = complex(rng.integers(WIDTH - CUT[0], 1), rng.integers(HEIGHT - CUT[1] + 8, 8))
     matrix = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
     grey, alpha = (cv2.warpAffine(each, matrix, (WIDTH, HEIGHT)) for each in (head.grey, head.alpha))
-    return Picture(backdrop + alpha * (grey - backdrop), FACE_AT + shift, head)
+    # In whole grey levels, as a photo is: normalised correlation would find parts in a mask's invisible fringe.
+    return Picture(np.rint(backdrop + alpha * (grey - backdrop)), FACE_AT + shift, head)
 
 
 def on_black_and_white(heads: Sequence[Cutout], rng: np.random.Generator) -> list[Array]:

@@ -1,198 +1,187 @@
-"""Section 4 of Zhou, Gu and Zhang: BTSM against ASM, with the same observer, starts and tuning effort."""
+"""Section 4 of Zhou, Gu and Zhang: BTSM against ASM, with the same kind of observer and the same starts."""
 
-import cmath
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tracker import measures
-from tracker.btsm.em import Estimate
-from tracker.btsm.model import ShapeModel
+from tracker.btsm.asm import LIMIT, asm_update
+from tracker.btsm.em import btsm_update
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.profiles import ProfileObserver
-from tracker.btsm.search import RANKS, RULES, search
 from tracker.detection.model import HeadModel
 from tracker.errors import DataError
-from tracker.geometry import Array, Similarity, as_xy
+from tracker.geometry import Array
 from tracker.io.model_files import load_model
-from tracker.markup import IBUG, usual_markup
 from tracker.progress import Progress
-from tracker.studies.convergence import Convergence, convergence
-from tracker.studies.intervals import mean_interval
-from tracker.studies.papers.btsm_plots import Trace, differences_plot, modes_plot, traces_plot
-from tracker.studies.report import Report, Section, Verdict
-from tracker.training.data.faces import Faces, load_faces
+from tracker.studies.convergence import Convergence
+from tracker.studies.intervals import Interval, combined, mean_interval
+from tracker.studies.papers import oscillation
+from tracker.studies.papers.btsm_plots import differences_plot, modes_plot, traces_plot
+from tracker.studies.papers.btsm_trials import ITERATIONS, Bench, Case, Method, Outcome
+from tracker.studies.papers.portraits import Portraits, load_300w, load_muct
+from tracker.studies.report import QUICK, Report, Section, Verdict
 from tracker.training.shape.profiles import learn_profiles
-from tracker.training.shape.train import detect_faces
+from tracker.training.shape.train import detect_face
 
 PAPER_BETTER = 91.5
-# name: (rule, isotropic). The paper's figures are for the second.
-METHODS = {"ASM": ("asm", True), "BTSM": ("btsm", True), "BTSM, per-point noise": ("btsm", False)}
-LENGTHS, REACHES, NOISES = (16, 24, 32, 40), (1, 2, 3, 5, 7, 10), (0.3, 1, 3, 10, 30)
-
-
-class Case(NamedTuple):
-    pixels: Array
-    truth: Array
-    start: Estimate
-
-
-class Outcome(NamedTuple):
-    error: float  # % of the eye span
-    milliseconds: float
-    search: Convergence
-    trace: Trace
-
-
-def _cases(prior: ShapePrior, faces: Faces, rng: np.random.Generator) -> list[Case]:
-    """The mean shape on the detected face, then turned by up to 45 degrees either way and enlarged by up to 1.2."""
-    placer, cases = load_model(ShapeModel), []
-    for pixels, truth, head in detect_faces(load_model(HeadModel), faces):
-        placed = placer.start(head._replace(roll=0)).pose
-        pose = placed.after(Similarity(cmath.rect(rng.uniform(1, 1.2), np.radians(rng.uniform(-45, 45))), 0))
-        cases.append(Case(pixels, truth, Estimate.at(prior, pose.apply(prior.mean))))
-    return cases
-
-
-def _fit(prior: ShapePrior, observer: ProfileObserver, rule: str, case: Case) -> Outcome:
-    began = perf_counter()
-    steps = list(search(prior, observer, RULES[rule], case.pixels, case.start, range(len(RANKS))))
-    spent, truth = 1000 * (perf_counter() - began), as_xy(case.truth)
-    errors = measures.distances(
-        as_xy(np.array([step.estimate.shape for step in steps])), truth, measures.eye_spans(truth)
-    )
-    trace = Trace(
-        np.array([step.estimate.b[2] for step in steps]) / np.sqrt(prior.variances[2]),
-        errors[:, IBUG.regions["eyes"]].mean(1),
-    )
-    return Outcome(errors[-1].mean(), spent, convergence(steps), trace)
+ASM, BTSM, PER_POINT, TIGHT_ASM = "ASM", "BTSM", "BTSM, per-point noise", "ASM, tuned limit"
+LENGTHS, REACHES = (16, 24, 32, 40), (1, 2, 3, 5, 8)
+NOISES, LIMITS = (0.5, 1.5, 3, 5, 10, 30), (1, 1.25, 1.5, 2, 2.5, LIMIT)
+UNITS = {"error": "% span", "step": "% span", "percent": "of photos", "fit": "CPU time"}
 
 
 def _tuned(
-    prior: ShapePrior,
-    observers: list[ProfileObserver],
-    name: str,
-    cases: list[Case],
-    trials: int,
-    seed: int,
-    progress: Progress,
-) -> ProfileObserver:
-    """Every method is offered the same random settings. The mean log error keeps lost fits from deciding alone."""
-    (rule, isotropic), rng = METHODS[name], np.random.default_rng(seed)
-    grid = [(observer, reach) for observer in observers for reach in REACHES]
-    options = [
-        replace(
-            grid[index][0],
-            reach=grid[index][1],
-            noise=NOISES[trial % len(NOISES)],
-            isotropic=isotropic,
-            iterations=100 // len(RANKS),
+    bench: Bench, observers: Sequence[ProfileObserver], cases: Sequence[Case], progress: Progress
+) -> dict[str, Method]:
+    """Each rule picks its profiles and reach from the same list, and then its own stiffness from six."""
+
+    def best(methods: Iterable[Method]) -> Method:
+        """The mean log error keeps lost fits from deciding alone."""
+        return min(
+            progress(list(methods), "Tuning"),
+            key=lambda method: np.mean([np.log(bench.errors(bench.steps(method, x)[-1:], x).mean()) for x in cases]),
         )
-        for trial, index in enumerate(rng.permutation(len(grid))[:trials])
-    ]
-    return min(
-        progress(options, f"Tuning {name}"),
-        key=lambda each: np.mean([np.log(_fit(prior, each, rule, case).error) for case in cases]),
+
+    def with_best_noise(observer: ProfileObserver) -> Method:
+        return best(Method(btsm_update, replace(observer, noise=noise)) for noise in NOISES)
+
+    asm, btsm = (best(Method(rule, observer) for observer in observers) for rule in (asm_update, btsm_update))
+    return {
+        ASM: asm,
+        BTSM: with_best_noise(btsm.observer),
+        PER_POINT: with_best_noise(replace(btsm.observer, isotropic=False)),
+        TIGHT_ASM: best(asm._replace(rule=partial(asm_update, limit=limit)) for limit in LIMITS),
+    }
+
+
+def _bench(photos: Portraits, data: Path, rng: np.random.Generator) -> tuple[Bench, list[Case], list[Case], Array]:
+    """With the validation cases, the test cases and who is in those. Faces that are not detected are left out."""
+    model, prior = load_model(HeadModel), ShapePrior.learn(photos.training.shapes)
+    validation, test = (
+        {index: (*face, head) for index, face in enumerate(zip(*faces)) if (head := detect_face(model, *face))}
+        for faces in (photos.validation, photos.test)
     )
+    if not validation or not test:
+        raise DataError(f"{data}: no faces were found in the validation or the test photos")
+    usual = np.mean([head.frame.undo(shape) for _, shape, head in validation.values()], 0)
+    bench = Bench(prior, photos.markup, prior.pose_of(usual))
+    tuning, testing = ([bench.case(*face, rng) for face in each.values()] for each in (validation, test))
+    return bench, tuning, testing, photos.people[list(test)]
 
 
-def _figures(observer: ProfileObserver, outcomes: list[Outcome]) -> dict[str, Any]:
-    errors, searches = np.array([each.error for each in outcomes]), np.array([each.search for each in outcomes], float)
+def _figures(method: Method, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    errors, observer = np.array([each.error for each in outcomes]), method.observer
+    search, is_btsm = (
+        Convergence(*measures.mean(np.array([each.search for each in outcomes]), 0)),
+        method.rule is btsm_update,
+    )
     return {
         "mean_error": errors.mean(),
         "median_error": np.median(errors),
-        "iterations": searches[:, 0].mean(),
-        "oscillating_percent": 100 * searches[:, 1].mean(),
-        "last_step": measures.mean(searches[:, 2]),
+        "iterations": search.iterations,
+        "converged_percent": 100 * search.converged,
+        "oscillating_percent": 100 * search.oscillates,
+        "last_step": search.last_step,
         "ms_per_fit": np.mean([each.milliseconds for each in outcomes]),
         "profile_length": observer.means.shape[-1],
         "reach": observer.reach,
+        "c": observer.noise if is_btsm else np.nan,
+        "limit": np.nan if is_btsm else getattr(method.rule, "keywords", {}).get("limit", LIMIT),
     }
 
 
-def reproduce(data: Path, quick: bool, seed: int, progress: Progress) -> Report:
+def judge(better: Interval, calmer: Mapping[str, Interval]) -> list[Verdict]:
+    """From the % of photos on which BTSM is the more accurate, and by how much each measure is greater for ASM."""
+    # An interval that holds the paper's figure agrees with it; one that is wide enough to hold anything does not.
+    as_published = "contradicted" if better.high < PAPER_BETTER else "supported" if better.low > 80 else "undecided"
+    return [
+        Verdict("BTSM is more accurate than ASM on most photos", better.exceeds(50), f"Better on {better} %."),
+        Verdict(f"It is better on {PAPER_BETTER} % of them", as_published, f"{better} %."),
+        Verdict(
+            "BTSM varies less than ASM as the search ends",
+            combined(list(calmer.values())),
+            "\n".join(f"{name}: lower by {gain}" for name, gain in calmer.items()),
+        ),
+    ]
+
+
+def reproduce(data: Path, source: str, quick: bool, seed: int, progress: Progress) -> Report:
     rng = np.random.default_rng(seed)
-    faces, test = (load_faces(data / "landmarks" / part, progress) for part in ("train", "test/common"))
-    if any(usual_markup(each.shapes.shape[1]) is not IBUG for each in (faces, test)):
-        raise DataError(f"{data / 'landmarks'}: the experiment needs the 68-point mark-up")
-    order, held = rng.permutation(len(faces.shapes)), min(60 if quick else 300, len(faces.shapes) // 4)
-    training = faces.subset(order[held : held + 599] if quick else order[held:])
-    prior = ShapePrior.learn(training.shapes)
-    observers = [learn_profiles(prior, IBUG, *training, progress, length) for length in LENGTHS]
-    validation, cases = (
-        _cases(prior, faces.subset(order[:held]), rng),
-        _cases(prior, test.subset(np.s_[:: 4 if quick else 1]), rng),
-    )
-    if not validation or not cases:
-        raise DataError(f"{data / 'landmarks'}: no faces were found in the validation or the test photos")
-    trials = 8 if quick else len(LENGTHS) * len(REACHES)
-    tuned = {name: _tuned(prior, observers, name, validation, trials, seed, progress) for name in METHODS}
-    outcomes = {
-        name: [_fit(prior, tuned[name], rule, case) for case in progress(cases, name)]
-        for name, (rule, _) in METHODS.items()
-    }
+    photos = (load_muct if source == "muct" else load_300w)(data, quick, rng, progress)
+    bench, validation, cases, people = _bench(photos, data, rng)
+    observers = [
+        replace(observer, reach=reach, iterations=ITERATIONS)
+        for length in LENGTHS[:: 1 + quick]
+        for observer in [learn_profiles(bench.prior, photos.markup, *photos.training, progress, length)]
+        for reach in REACHES[:: 1 + quick]
+    ]
+    methods = _tuned(bench, observers, validation, progress)
+    outcomes = {name: [bench.fit(method, case) for case in progress(cases, name)] for name, method in methods.items()}
 
     errors = {name: np.array([each.error for each in results]) for name, results in outcomes.items()}
-    better, per_point = (mean_interval(100.0 * (errors[name] < errors["ASM"])) for name in list(METHODS)[1:])
-    calmer = mean_interval(
-        np.nan_to_num(
-            [asm.search.last_step - btsm.search.last_step for asm, btsm in zip(outcomes["ASM"], outcomes["BTSM"])]
-        )
-    )
-    figures = {
-        name: _figures(tuned[name], outcomes[name]) | {"c": tuned[name].noise if name != "ASM" else np.nan}
-        for name in METHODS
+    wins = {
+        pair: mean_interval(100.0 * (errors[pair[0]] < errors[pair[1]]), people)
+        for pair in ((BTSM, ASM), (PER_POINT, ASM), (BTSM, TIGHT_ASM))
     }
+    better, per_point, against_tight = wins.values()
+    asm, btsm = (np.array([each.search for each in outcomes[name]]) for name in (ASM, BTSM))
+    excess = Convergence(*np.nan_to_num(asm - btsm).T)
+    calmer = {
+        "last step (% of the eye span)": mean_interval(np.array(excess.last_step), people),
+        "oscillating (% of photos)": mean_interval(100 * np.array(excess.oscillates), people),
+        "not converged (% of photos)": mean_interval(-100 * np.array(excess.converged), people),
+    }
+    figures = {name: _figures(method, outcomes[name]) for name, method in methods.items()}
+    causes, causes_section = oscillation.causes(bench, methods[BTSM].observer, cases, progress)
     results = {
         "btsm_better_percent": better.value,
         "btsm_better_interval": better[1:],
         "per_point_better_percent": per_point.value,
         "per_point_better_interval": per_point[1:],
-        "last_step_asm_minus_btsm": calmer._asdict(),
+        "btsm_better_than_tuned_limit": against_tight._asdict(),
+        "last_step_asm_minus_btsm": next(iter(calmer.values()))._asdict(),
         "methods": figures,
-        "photos": {"training": len(training.shapes), "validation": len(validation), "test": len(cases)},
-        "tuning_trials": trials,
+        "oscillation": causes,
+        "photos": {"training": len(photos.training.shapes), "validation": len(validation), "test": len(cases)},
+        "tuning_trials": len(observers),
     }
-    as_published = "supported" if better.high >= PAPER_BETTER else "contradicted"
-    verdicts = [
-        Verdict("BTSM is more accurate than ASM on most photos", better.exceeds(50), f"Better on {better} %."),
-        Verdict(
-            f"It is better on {PAPER_BETTER} % of them",
-            as_published,
-            f"{better} %; with per-point noise, {per_point} %.",
-        ),
-        Verdict(
-            "BTSM varies less than ASM as the search ends",
-            calmer.exceeds(0),
-            f"ASM's last step is longer by {calmer} % of the eye span.",
-        ),
-    ]
     lead = (
-        f"{len(training.shapes)} training, {len(validation)} validation and {len(cases)} test photos of 300-W. "
-        f"Each method had the same {trials} trials to choose its settings. Errors are in % of the eye span."
+        f"{len(photos.training.shapes)} training, {len(validation)} validation and {len(cases)} test photos of "
+        f"{photos.name}. Each rule had the same {len(observers)} trials to choose its profiles and reach."
     )
-    differences = errors["BTSM"] - errors["ASM"]
-    typical = np.argsort(errors["BTSM"] + errors["ASM"])[np.array([1, 2, 3]) * len(cases) // 4]
-    table: list[list[Any]] = [
-        ["", *(key.replace("_", " ") for key in figures["ASM"])],
-        *([name, *row.values()] for name, row in figures.items()),
-    ]
-    traces = [{name: results[index].trace for name, results in outcomes.items()} for index in typical]
+    typical = np.argsort(errors[BTSM] + errors[ASM])[np.array([1, 2, 3]) * len(cases) // 4]
+    heading = [f"{key.replace('_', ' ')}\n{UNITS.get(key.split('_')[-1], '')}" for key in figures[ASM]]
+    traces = [{name: outcomes[name][index].trace for name in (ASM, BTSM, PER_POINT)} for index in typical]
     sections = [
-        Section("The methods", "Means over the test photos, and the settings that each method chose.", table=table),
-        Section("Modes of the prior (Figure 1)", "Each row varies one mode from -3√λ to 3√λ.", modes_plot(prior)),
+        Section(
+            "The methods",
+            "Means over the test photos, and the settings that each chose; errors are in % of the eye span, and "
+            "lengths in pixels. The paper compares the first two. "
+            f"Its ASM cuts b at {LIMIT:g} standard deviations; the last row may choose that limit.",
+            table=[["", *heading], *([name, *row.values()] for name, row in figures.items())],
+        ),
+        Section(
+            "Modes of the prior (Figure 1)",
+            "Each row varies one mode from -3√λ to 3√λ.",
+            modes_plot(bench.prior, photos.markup),
+        ),
         Section(
             "Accuracy (Figure 6)",
-            "Below zero, BTSM is the better. The scale is logarithmic beyond 1.",
-            differences_plot(differences),
+            "Below zero, BTSM is better than ASM. The scale is logarithmic beyond 1.",
+            differences_plot(errors[BTSM] - errors[ASM]),
+            [["", "is better than", "on\n% of photos"], *([*pair, str(share)] for pair, share in wins.items())],
         ),
         Section(
             "Stability (Figures 8 and 9)",
             "The photos at the three quartiles of error. A trace ends where its search has settled.",
             traces_plot(traces),
         ),
+        causes_section,
     ]
-    return Report("Bayesian Tangent Shape Model (Zhou, Gu, Zhang 2003)", results, verdicts, [lead], sections)
+    title = "Bayesian Tangent Shape Model (Zhou, Gu, Zhang 2003)"
+    return Report(title, results, [] if quick else judge(better, calmer), [QUICK] * quick + [lead], sections)

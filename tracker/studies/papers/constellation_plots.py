@@ -78,7 +78,8 @@ def examples_plot(models: Sequence[tuple[TemplateView, float, Sequence[Array], S
 
 def robustness_plot(covers: Sequence[float], errors: Array, by_parts: Mapping[int, Interval]) -> Figure:
     figure, (left, right) = panels(2, sharey=True)
-    left.plot(100 * np.array(covers), errors, "o-")
+    left.plot(100 * np.array(covers), errors.T, color="grey", linewidth=0.6)
+    left.plot(100 * np.array(covers), errors.mean(0), "o-")
     left.set(xlabel="% of the head covered", ylabel="error, %")
     values, lows, highs = np.array(list(by_parts.values())).T
     right.vlines(list(by_parts), lows, highs)
