@@ -14,13 +14,13 @@ from tracker.markup import Markup, usual_markup
 from tracker.overlay import draw_contours, write
 from tracker.studies.stability.footage import Take
 
-PANEL, MOST_COLUMNS = 320, 5
+PANEL = 320
 RATE, TIME_BASE = Fraction(30), Fraction(1, 1000)
 
 
-def grid_of(count: int) -> tuple[int, int]:
+def grid_of(count: int, most_columns: int = 6) -> tuple[int, int]:
     """Columns and rows."""
-    rows = -(-count // MOST_COLUMNS)
+    rows = -(-count // most_columns)
     return -(-count // rows), rows
 
 
@@ -49,7 +49,7 @@ class Comparison:
         return panel
 
     def side_by_side(self, row: int) -> Array:
-        face, (columns, rows) = self._face(row), grid_of(len(self.landmarks))
+        face, (columns, rows) = self._face(row), grid_of(len(self.landmarks), 5)
         panels = [self.panel(name, row, face) for name in self.landmarks]
         for panel, name in zip(panels, self.landmarks):
             write(panel, name, 8, 22, backed=True, scale=0.6)

@@ -16,6 +16,7 @@ from tracker.studies.stability.sampling import Sample
 WARM_UP = 15  # frames that a variant gets before it is scored
 FILM_RATE, FILM_FRAMES = 30, 60
 FILM_SIZE, FILM_HEAD = (480, 400), 230  # pixels
+STRIP = 8_000_000  # values of noise
 STILL = Similarity(1, 0)
 
 
@@ -64,6 +65,7 @@ class Footage(NamedTuple):
 class _Camera:
     def __init__(self, model: HeadModel, conditions: Conditions) -> None:
         self.model, self.conditions, self.rng = model, conditions, np.random.default_rng(conditions.seed)
+        self.strip: Array = np.empty(0)
 
     def take(self, frames: list[Any], times: Array, heads: Sequence[Head | None], motions: list[Similarity]) -> Take:
         """Each frame gets a detection of its own, with the detector's own unsteadiness, near the known head."""
@@ -75,8 +77,12 @@ class _Camera:
         return Take(pixels, times, seen, motions)
 
     def _exposed(self, frame: Array, move: Similarity, size: tuple[int, int]) -> Array:
+        """Each frame reads one long strip of noise from a place of its own, which is quicker than drawing anew."""
+        if len(self.strip) < 2 * (count := size[0] * size[1]):
+            drawn = self.rng.standard_normal(max(2 * count, STRIP), np.float32)
+            self.strip = np.rint(self.conditions.noise * drawn).astype(np.int16)
+        noise = self.strip[self.rng.integers(len(self.strip) - count) :][:count].reshape(size[::-1])
         moved = cv2.warpAffine(frame, move.matrix, size, borderMode=cv2.BORDER_REPLICATE)
-        noise = np.rint(self.conditions.noise * self.rng.standard_normal(size[::-1], np.float32)).astype(np.int16)
         return cv2.add(moved, cv2.merge([noise] * 3), dtype=cv2.CV_8U)
 
     def film(self, scene: Take, pixels: float, size: tuple[int, int], place: Similarity = STILL) -> Take:
