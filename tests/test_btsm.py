@@ -11,7 +11,7 @@ from tracker.btsm.em import Estimate, btsm_update
 from tracker.btsm.learned import CROP, locate
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.procrustes import procrustes_mean, to_tangent
-from tracker.btsm.profiles import best_shifts, sample_profiles
+from tracker.btsm.profiles import best_shifts, mahalanobis, packed, sample_profiles
 from tracker.compute.patches import standardise
 from tracker.compute.resample import as_pixels, crop
 from tracker.geometry import Similarity, align, as_xy
@@ -141,23 +141,19 @@ def test_profile_search_matches_a_naive_one(rng):
         gradients = np.diff(
             sample(patch, 20 + 20j + points[:, None] + normals[:, None] * (np.arange(-3, 4) + shift - 2))
         )
-        np.testing.assert_allclose(
-            profiles[:, shift], gradients / (1 + abs(gradients).sum(1, keepdims=True)), atol=1e-5
-        )
+        np.testing.assert_allclose(profiles[shift].T, gradients / (1 + abs(gradients).sum(1, keepdims=True)), atol=1e-5)
     means, roots = 0.1 * rng.normal(size=(5, 6)), rng.normal(size=(5, 6, 6))
-    distances = (((profiles - means[:, None]) @ roots) ** 2).sum(-1)
-    np.testing.assert_array_equal(
-        np.rint(best_shifts(profiles, means, roots @ roots.swapaxes(1, 2))), distances.argmin(1) - 2
+    distances = (((profiles.transpose(2, 0, 1) - means[:, None]) @ roots) ** 2).sum(-1).T
+    np.testing.assert_allclose(
+        mahalanobis(profiles, *packed(means, roots @ roots.swapaxes(1, 2))), distances, rtol=1e-4
     )
+    np.testing.assert_array_equal(np.rint(best_shifts(distances.copy())), distances.argmin(0) - 2)
 
 
 def test_a_profile_is_matched_between_pixels():
     wanted = np.array([-3, -1.8, -0.4, 0, 0.5, 1.3, 2.6])
-    profiles = (np.arange(-2.0, 3) - wanted[:, None])[..., None]
-    np.testing.assert_allclose(
-        best_shifts(profiles, np.zeros((7, 1)), np.ones((7, 1, 1))), wanted.clip(-2, 2), atol=1e-6
-    )
-    assert not best_shifts(0 * profiles, np.zeros((7, 1)), np.ones((7, 1, 1))).any()
+    np.testing.assert_allclose(best_shifts((np.arange(-2.0, 3)[:, None] - wanted) ** 2), wanted.clip(-2, 2), atol=1e-9)
+    assert not best_shifts(np.ones((5, 7))).any()
 
 
 def test_the_compiled_observer_matches_a_naive_one(model):

@@ -1,6 +1,7 @@
 """The published observer: each point slides along its normal to the best match of a grey-gradient profile."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,46 +32,76 @@ def _grey(patch: Array, point: complex) -> float:
 
 @kernel
 def sample_profiles(patch: Array, points: Array, neighbours: Array, length: int, reach: int) -> tuple[Array, Array]:
-    """Normalised gradient profiles (N, 2 reach + 1, length) at each shift along the normals, and the normals."""
-    profiles, normals = np.empty((len(points), 2 * reach + 1, length)), np.empty_like(points)
-    greys = np.empty(length + 2 * reach + 1)
-    for i in range(len(points)):
+    """Normalised gradient profiles (2 reach + 1, length, N) at each shift along the normals, and the normals.
+
+    The points come last, here and in `mahalanobis`, so that the loops over them are vectorised.
+    """
+    count, steps = len(points), length + 2 * reach
+    gradients, normals = np.empty((steps, count), np.float32), np.empty_like(points)
+    for i in range(count):
         along = points[neighbours[i, 1]] - points[neighbours[i, 0]]
         normals[i] = 1j * along * (1 / abs(along)) if abs(along) > 0 else 1j
-        for j in range(len(greys)):
-            greys[j] = _grey(patch, points[i] + normals[i] * (j - (len(greys) - 1) / 2))
-        for shift in range(2 * reach + 1):
-            total = 1.0
-            for j in range(length):
-                total += abs(greys[shift + j + 1] - greys[shift + j])
-            for j in range(length):
-                profiles[i, shift, j] = (greys[shift + j + 1] - greys[shift + j]) / total
+        place = points[i] - normals[i] * (steps / 2)
+        last = _grey(patch, place)
+        for j in range(steps):
+            place += normals[i]
+            grey = _grey(patch, place)
+            gradients[j, i], last = grey - last, grey
+    profiles, totals = np.empty((2 * reach + 1, length, count), np.float32), np.empty(count, np.float32)
+    for shift in range(2 * reach + 1):
+        totals[:] = 1
+        for j in range(length):
+            for i in range(count):
+                totals[i] += abs(gradients[shift + j, i])
+        for j in range(length):
+            for i in range(count):
+                profiles[shift, j, i] = gradients[shift + j, i] / totals[i]
     return profiles, normals
 
 
+def packed(means: Array, precisions: Array) -> tuple[Array, Array]:
+    """One level's Gaussians as `mahalanobis` takes them: the points last, and each precision folded into a triangle."""
+    rows, columns = np.triu_indices(means.shape[-1])
+    folded = precisions[:, rows, columns] * np.where(rows == columns, 1, 2)
+    return np.ascontiguousarray(means.T, np.float32), np.ascontiguousarray(folded.T, np.float32)
+
+
 @kernel
-def best_shifts(profiles: Array, means: Array, precisions: Array) -> Array:
-    """Each point's shift of least Mahalanobis distance, from a parabola through the best three.
+def mahalanobis(profiles: Array, means: Array, folded: Array) -> Array:
+    """(shifts, N) squared distances."""
+    shifts, length, count = profiles.shape
+    distances = np.zeros((shifts, count))
+    residuals, along = np.empty((length, count), np.float32), np.empty(count, np.float32)
+    for shift in range(shifts):
+        for j in range(length):
+            for i in range(count):
+                residuals[j, i] = profiles[shift, j, i] - means[j, i]
+        entry = 0
+        for j in range(length):
+            along[:] = 0
+            for k in range(j, length):
+                for i in range(count):
+                    along[i] += folded[entry, i] * residuals[k, i]
+                entry += 1
+            for i in range(count):
+                distances[shift, i] += residuals[j, i] * along[i]
+    return distances
+
+
+@kernel
+def best_shifts(distances: Array) -> Array:
+    """Each point's shift of least distance, from a parabola through the best three.
 
     With whole pixels alone, a point whose match lies between two of them hops from one to the other for ever.
     """
-    count, shifts, length = profiles.shape
-    best, residual, distances = np.zeros(count), np.empty(length), np.empty(shifts)
+    shifts, count = distances.shape
+    best = np.empty(count)
     for i in range(count):
-        least = 0
+        least = shifts // 2  # on a blank wall, stay put
         for shift in range(shifts):
-            distance = 1e-9 * abs(shift - shifts // 2)  # on a blank wall, stay put
-            for j in range(length):
-                residual[j] = profiles[i, shift, j] - means[i, j]
-            for j in range(length):
-                along, row = 0.0, precisions[i, j]
-                for k in range(length):
-                    along += row[k] * residual[k]
-                distance += residual[j] * along
-            distances[shift] = distance
-            least = shift if distance < distances[least] else least
+            least = shift if distances[shift, i] < distances[least, i] else least
         best[i], middle = least, min(max(least, 1), shifts - 2)
-        before, after = distances[middle - 1] - distances[middle], distances[middle + 1] - distances[middle]
+        before, after = distances[middle - 1, i] - distances[middle, i], distances[middle + 1, i] - distances[middle, i]
         if before + after > 0:
             best[i] = min(max(middle + (before - after) / (2 * (before + after)), 0), shifts - 1)
         best[i] -= shifts // 2
@@ -89,6 +120,10 @@ class ProfileObserver:
     isotropic: bool = True  # otherwise each point has its own ρ
     iterations: int = 12  # on each level
 
+    @cached_property
+    def _gaussians(self) -> list[tuple[Array, Array]]:
+        return [packed(*level) for level in zip(self.means, self.precisions)]
+
     def crop(self, pixels: Array, pose: Similarity, level: int) -> Crop:
         return level_crop(pixels, pose, self.extent, level)
 
@@ -99,7 +134,7 @@ class ProfileObserver:
         return Observation(crop.view.apply(points + shifts * normals), self.variances(shifts) * scale**2, sigma)
 
     def shifts(self, profiles: Array, level: int) -> Array:
-        return best_shifts(profiles, self.means[level], self.precisions[level])
+        return best_shifts(mahalanobis(profiles, *self._gaussians[level]))
 
     def variances(self, shifts: Array) -> Array:
         """ρ², in a level's pixels squared."""

@@ -1,7 +1,7 @@
 """Why a search swings back and forth: each likely cause is changed in turn."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -44,14 +44,15 @@ class WholePixelsFixedNoise(WholePixels, FixedNoise):
 
 
 def _changes(observer: ProfileObserver) -> dict[str, Method]:
-    whole = WholePixels(**vars(observer))
+    values = astuple(observer)
+    whole = WholePixels(*values)
     return {
         "BTSM, whole pixels": Method(btsm_update, whole),
-        "BTSM, whole pixels, fixed ρ": Method(btsm_update, WholePixelsFixedNoise(**vars(observer))),
+        "BTSM, whole pixels, fixed ρ": Method(btsm_update, WholePixelsFixedNoise(*values)),
         "BTSM, whole pixels, one EM step": Method(partial(btsm_update, steps=1), whole),
         "BTSM, whole pixels, 5 times c": Method(btsm_update, replace(whole, noise=5 * whole.noise)),
         "BTSM": Method(btsm_update, observer),
-        "BTSM, fixed ρ": Method(btsm_update, FixedNoise(**vars(observer))),
+        "BTSM, fixed ρ": Method(btsm_update, FixedNoise(*values)),
         "ASM, whole pixels": Method(asm_update, whole),
         "ASM": Method(asm_update, observer),
     }

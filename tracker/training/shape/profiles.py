@@ -25,7 +25,7 @@ def learn_profiles(
     for index in progress(range(len(photos)), "Profiles"):
         for level in levels:
             patch, view = level_crop(as_pixels(photos[index]), prior.pose_of(shapes[index]), size, level)
-            samples[level, :, index] = sample_profiles(patch, view.undo(shapes[index]), neighbours, length, 0)[0][:, 0]
+            samples[level, :, index] = sample_profiles(patch, view.undo(shapes[index]), neighbours, length, 0)[0][0].T
     means = samples.mean(2)
     samples -= means[:, :, None]
     covariances = samples.swapaxes(2, 3) @ samples / len(photos) + 1e-4 * np.eye(length)
