@@ -45,10 +45,12 @@ class Run(NamedTuple):
     example: Sequence[Step]  # the iterations of the middle frame
 
 
-def run_variant(variant: Variant, take: Take) -> Run:
+def run_variant(variant: Variant, take: Take, whole: bool = False) -> Run:
+    """Unless the `whole` take is wanted, a variant that remembers nothing is spared the frames for warming up."""
+    shown = take.shown if whole or variant.remembers else ~take.warming_up
     follow, rows, example = None, list[Any](), Sighting(None, math.nan).steps
     for index, (pixels, time, head, motion) in enumerate(zip(*take)):
-        follow = None if pixels is None else follow or variant.start()
+        follow = (follow or variant.start()) if shown[index] else None
         seen = follow(pixels, time, head) if follow else Sighting(None, math.nan)
         example = seen.steps if seen.steps and index <= len(take.frames) // 2 else example
         points = motion.undo(seen.pupils[:1] * math.nan if seen.points is None else seen.points)

@@ -55,7 +55,8 @@ def score_setting(variant: Variant, footage: Footage, against: Yardstick) -> Sco
     truth, takes = true_expressions(against), (footage.grimacing, footage.grimacing_again)
     if truth is not None:
         takes = footage.plain.part(np.s_[:TRUE_FRAMES]), footage.replay.part(np.s_[:TRUE_FRAMES])
-    first, second = np.broadcast_arrays(*(run_variant(variant, take).landmarks for take in takes))
+    runs = run_variant(variant, takes[0], whole=truth is not None), run_variant(variant, takes[1])
+    first, second = np.broadcast_arrays(*(run.landmarks for run in runs))
     scores = Scores(first[:, :1], against.fps)  # with one point, no regions are pooled
     scores.series["flicker"] = flicker(first, second, takes[0], measures.eye_span(first))
     if truth is None:

@@ -98,7 +98,7 @@ def _study_clip(
 
     scored = {}
     for name, variant in progress(chosen.items(), "Variants"):
-        run = best if name == DEFAULT else run_variant(variant, footage.plain)
+        run = best if name == DEFAULT else run_variant(variant, footage.plain, whole=True)
         if np.isnan(run.landmarks).all():
             raise DataError(f"{video}: {name} never has landmarks, in pixels, on the face that is studied")
         scored[name] = score_variant(variant, run, footage, against)
