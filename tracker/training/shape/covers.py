@@ -9,6 +9,7 @@ from tracker.markup import Markup
 from tracker.training.data.augment import Augmenter
 
 MIDDLE = (CROP - 1) / 2 * (1 + 1j)
+_PLACES = (np.arange(CROP) + 1j * np.arange(CROP)[:, None]).astype(np.complex64)
 
 
 def _lay(vary: Augmenter, patch: Array, mask: Array, material: Array) -> Array:
@@ -49,22 +50,36 @@ def _hair(vary: Augmenter, patch: Array) -> Array:
     return _lay(vary, patch, mask, vary.between(15, 170) * strands)
 
 
+def _half_plane(vary: Augmenter) -> tuple[np.complex64, Array]:
+    """A direction, nearly along an axis, and how far each pixel lies beyond a line across it."""
+    outwards = np.complex64(1j ** int(vary.between(0, 4)) * np.exp(1j * vary.rng.normal(0, 0.16)))
+    reach = FACE * (0.55 * vary.between(0, 1) ** 1.4 - 0.1)
+    return outwards, ((_PLACES - MIDDLE) * outwards.conjugate()).real - reach
+
+
 def _frame_edge(vary: Augmenter, patch: Array) -> Array:
-    mask, turns = np.zeros((CROP, CROP), np.float32), int(vary.between(0, 4))
-    edge, view = round(CROP / 2 + FACE * vary.between(-0.05, 0.45)), np.rot90(patch, turns)
-    view[edge:], np.rot90(mask, turns)[edge:] = view[edge - 1], 1
-    return mask
+    """Beyond the frame, its last pixels are repeated."""
+    outwards, beyond = _half_plane(vary)
+    source = (_PLACES - outwards * np.maximum(beyond, 0)).view(np.float32).reshape(CROP, CROP, 2)
+    patch[:] = cv2.remap(patch, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return (beyond > 0).astype(np.float32)
+
+
+def _board(vary: Augmenter, patch: Array) -> Array:
+    """A door, a book or a screen, with a straight edge."""
+    material = vary.texture(CROP) if vary.chance(0.7) else _cloth(vary) + vary.between(0, 180)
+    return _lay(vary, patch, (_half_plane(vary)[1] > 0) * np.uint8(255), material)
 
 
 def cover_face(vary: Augmenter, patch: Array, shape: Array, markup: Markup) -> Array:
     """Returns how far each point of `shape`, which is counted from the crop's centre, is hidden."""
     kind, points = vary.between(0, 1), shape + MIDDLE
-    if kind < 0.12:
-        mask = _frame_edge(vary, patch)
-    elif kind < 0.22:
+    if kind < 0.3:
+        mask = (_frame_edge if kind < 0.18 else _board)(vary, patch)
+    elif kind < 0.38:
         mask = _hair(vary, patch)
-    elif kind < 0.45 and markup.regions:
-        mask = (_dark_glasses if kind < 0.32 else _face_mask)(vary, patch, points, markup)
+    elif kind < 0.58 and markup.regions:
+        mask = (_dark_glasses if kind < 0.45 else _face_mask)(vary, patch, points, markup)
     else:
         mask = vary.cover(patch, FACE)
     column, row = (as_xy(points).T + 0.5).astype(int).clip(0, CROP - 1)
