@@ -44,6 +44,19 @@ class Augmenter:
         centre = complex(width * self.between(0.1, 0.9), height * self.between(0.1, 0.9))
         return crop(photo, Similarity(cmath.rect(step, self.between(0, 6.3)), centre), size)
 
+    def field(self, size: int) -> Array:
+        """Standard normal noise."""
+        return self._window(self.noise, size)
+
+    def cloth(self, size: int) -> Array:
+        return self.between(5, 70) + self.between(0, 0.3) * self.texture(size)
+
+    def lay(self, patch: Array, mask: Array, material: Array) -> Array:
+        """Blend `material` in where a uint8 mask is set. Returns the mask, from 0 to 1."""
+        share = cv2.blur(mask, (3, 3) if self.chance(0.5) else (1, 1)) * np.float32(1 / 255)
+        patch += share * (material - patch)
+        return share
+
     def cover(self, patch: Array, face: float) -> Array:
         """Hide part of the central face, which is `face` pixels tall. Returns the mask, from 0 to 1."""
         size = len(patch)
@@ -60,13 +73,11 @@ class Augmenter:
             cv2.ellipse(mask, outline, 255, -1)
         else:
             cv2.fillConvexPoly(mask, cv2.boxPoints(outline).astype(np.int32), 255)
-        share = cv2.blur(mask, (3, 3) if self.chance(0.4) else (1, 1)) * np.float32(1 / 255)
         if self.chance(0.6):
             material = self.texture(size)
         else:
             material = self.between(10, 245) + self.between(0, 20) * self._window(self.clouds, size)
-        patch += share * (material - patch)
-        return share
+        return self.lay(patch, mask, material)
 
     def clip(self, patch: Array, face: float) -> None:
         """Let the frame end within the central face, so that its edge is repeated over up to half of it."""
@@ -96,7 +107,7 @@ class Augmenter:
         if kind < 0.75:  # a small, noisy face, enlarged
             side = round(size / (1.15 + 0.7 * amount))
             small = cv2.resize(cv2.GaussianBlur(patch, (0, 0), 0.3 + amount / 4), (side, side))
-            return cv2.resize(small + self.between(0, 5) * self._window(self.noise, side), (size, size))
+            return cv2.resize(small + self.between(0, 5) * self.field(side), (size, size))
         reach = cmath.rect(1 + 1.2 * amount, self.between(0, 3.2))
         x, y, half = round(reach.real), round(reach.imag), round(abs(reach))
         streak = cv2.line(np.zeros((2 * half + 1,) * 2, np.float32), (half - x, half - y), (half + x, half + y), 1)
@@ -123,4 +134,4 @@ class Augmenter:
         return self.grain(patch, 5 * self.rng.random() ** 2 * min(1, 1.5 * exposure))
 
     def grain(self, patch: Array, sigma: float) -> Array:
-        return patch + sigma * self._window(self.noise, len(patch))
+        return patch + sigma * self.field(len(patch))
