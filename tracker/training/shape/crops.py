@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from tracker.btsm.learned import CROP
+from tracker.btsm.solid import ANGLES
 from tracker.compute.patches import standardise
 from tracker.compute.resample import as_pixels, crop
 from tracker.geometry import Array
@@ -34,6 +35,16 @@ class Labelled(NamedTuple):
 
 def _either(known: Array | float, added: Array | float) -> Array:
     return np.where(added > 0.5, np.fmax(known, added), np.maximum(known, added))
+
+
+def _warped(patch: Array, shape: Array, field: Callable[[Array], Array]) -> tuple[Array, Array]:
+    """Each place shows what lay `field` further on."""
+    coarse = field(_KNOTS).astype(np.complex64).view(np.float32).reshape(WARP_GRID, WARP_GRID, 2)
+    source = cv2.resize(coarse, (CROP, CROP)) + _PIXELS
+    moved = shape
+    for _ in range(4):
+        moved = shape - field(moved)
+    return cv2.remap(patch, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved
 
 
 class Crops(ABC):
@@ -82,12 +93,27 @@ class FaceCrops(Crops):
         def field(points: Array) -> Array:
             return np.exp(-0.5 * (abs(points[:, None] - centres) / widths) ** 2) @ heights + stretch * points.conj()
 
-        coarse = field(_KNOTS).astype(np.complex64).view(np.float32).reshape(WARP_GRID, WARP_GRID, 2)
-        source = cv2.resize(coarse, (CROP, CROP)) + _PIXELS
-        moved = shape
-        for _ in range(4):
-            moved = shape - field(moved)
-        return cv2.remap(patch, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved
+        return _warped(patch, shape, field)
+
+    def _jaw_moved(self, face: Labelled) -> Labelled:
+        """The same head with its jaw and lips pulled aside. Its angles are as they were, and its expression unknown."""
+        nose, chin = (face.shapes[self.markup.features[name]].mean() for name in ("nose_tip", "chin"))
+        x, y = self.vary.rng.normal(size=2).clip(-2, 2)
+        pull, hinge = complex(3.2 * x, -2 * abs(y)), nose + self.vary.between(0.05, 0.3) * (chin - nose)
+        reach = self.vary.between(0.3, 0.9)
+
+        def field(points: Array) -> Array:
+            place = (points - hinge) / (chin - hinge + 1j)
+            below = (place.real / reach).clip(0, 1) * (2 - place.real).clip(0, 1)
+            return pull * below * np.exp(-0.5 * place.imag**2)
+
+        patch, shape = _warped(face.patches, face.shapes, field)
+        measures = np.where(np.arange(len(face.measures)) < ANGLES, face.measures, np.nan)
+        return face._replace(patches=patch, shapes=shape, measures=measures)
+
+    def _twin(self, first: Labelled) -> Labelled:
+        moves_jaw = len(first.measures) and self.vary.chance(0.3)
+        return super()._twin(self._jaw_moved(first) if moves_jaw else first)
 
     def _covered_later(self, patch: Array, shape: Array) -> Array | float:
         return cover_face(self.vary, patch, shape, self.markup) if self.vary.chance(0.12) else 0

@@ -54,7 +54,7 @@ def point_loss(out: Prediction, batch: Labelled, goals: Goals) -> Tensor:
 
     known, emphasis = measures.isfinite(), torch.from_numpy(goals.measure_weights)
     miss = ((out.measures - measures.nan_to_num()).square() + 1e-4).sqrt()
-    flicker = (out.measures[:twins] - out.measures[-twins:]).abs()
+    flicker = (out.measures[:twins] - out.measures[-twins:]).abs() * (known[:twins] == known[-twins:])
     measured = (miss * known * emphasis).sum(1).mean() + 0.6 * (flicker * emphasis).sum(1).mean()
 
     # A face that has been seen many times is known even under a cover; an unseen one is not.

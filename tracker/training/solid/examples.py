@@ -26,6 +26,11 @@ HAIR_UNKNOWN = np.where(np.isin(range(ibug.POINTS), np.r_[ibug.JAW, IBUG.regions
 USES, EYE_USES = 12, 33  # of each, on average
 EYES_BY_PEOPLE = 0.4  # the eye net is shown fewer of the sources that people labelled, as they are small
 BY_MODEL, FILLED_IN = 0.55, 0.25  # the weight of a label, against a person's
+# The expressions that may be taken for an azimuth, and for an elevation.
+JAW_MOVES = [
+    [ibug.EXPRESSIONS.index(name) for name in names]
+    for names in (("jawLeft", "jawRight", "mouthLeft", "mouthRight"), ("jawOpen",))
+]
 
 
 class Face(NamedTuple):
@@ -141,11 +146,10 @@ class Examples:
 
         def example() -> Example:
             photo, points, weights, angles, expression, pose, covered = self.draw()
-            # The elevation of a real face is model-labelled, and that model tilts a head whose jaw opens.
-            tilted = np.isnan(covered).any() and expression[ibug.EXPRESSIONS.index("jawOpen")] > 0.12
-            angles = np.array([angles[0], np.nan if tilted else angles[1]])
             if vary.chance(0.06) and abs(angles[0]) < 0.6:
                 photo, points = blinking(vary, photo, points, some_eyes(vary, IBUG))
+            if np.isnan(covered).any():  # a real face's angles are model-labelled, and that model follows the jaw
+                angles = np.where([expression[each].max() > 0.12 for each in JAW_MOVES], np.nan, angles)
             measures, reshaped = (
                 np.r_[angles, root(expression[EYE_EXPRESSIONS:])],
                 0.4 * (weights[: ibug.POINTS].max() == 1),

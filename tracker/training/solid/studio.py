@@ -35,6 +35,7 @@ GESTURES: dict[tuple[str, ...], float] = {
     ("mouthRight",): 2,
     ("jawLeft", "mouthLeft"): 1,
     ("jawRight", "mouthRight"): 1,
+    **{(f"jaw{side}", f"mouth{side}", "jawOpen", f"mouthStretch{side}"): 1.5 for side in ("Left", "Right")},
     ("mouthSmileLeft",): 0.5,
     ("mouthSmileRight",): 0.5,
     ("mouthFrown", "mouthShrugLower"): 1,
