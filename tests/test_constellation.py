@@ -4,19 +4,14 @@ from itertools import product
 import cv2
 import numpy as np
 import pytest
-from helpers import frames
 from hypothesis import given
 from hypothesis import strategies as st
-from naive import run_network
-from scipy.ndimage import maximum_filter
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-import tracker
-from tracker.compute.resample import as_pixels, upright
 from tracker.constellation import parts
 from tracker.constellation.em import em_step, independent_presence, learn
-from tracker.constellation.hypotheses import chosen_positions, weigh
+from tracker.constellation.hypotheses import weigh
 from tracker.constellation.model import Constellation, patterns
 from tracker.constellation.scan import plan_tiles
 from tracker.constellation.templates import as_candidates, correlation_peaks
@@ -121,35 +116,6 @@ def test_some_tile_covers_every_place_and_size(width, height, x, y, size):
         for tile in plan_tiles(parts.GRID, width, height, 36, 16)
         for at in [tile.to_frame.undo(point)]
     )
-
-
-def test_the_part_detectors_match_naive_ones_and_land_on_the_features():
-    image, detector = frames("sway")[0], tracker.Tracker().head_model.detector
-    patch = upright(as_pixels(image), 0j, 6.0, 64, 80)
-    responses = parts.respond(detector.net, patch)
-    scores = run_network(detector.net.heads, run_network(detector.net.trunk, np.sqrt(patch[..., None]) / 4 - 2.5))[
-        ..., 0
-    ]
-    peaks = scores[(scores == maximum_filter(scores, 3)) & (scores > parts.LEAST_HEAD_SCORE)]
-    np.testing.assert_allclose(responses.found.gains[:, 0, 0], peaks, atol=0.02)
-
-    found = responses.found._replace(gains=detector.appearance[0] * responses.found.gains + detector.appearance[1])
-    evidence = [weigh(view, found) for view in detector.constellations]
-    ratios, explained = (
-        np.array([each.log_ratio for each in evidence]) + responses.view_odds.T,
-        detector.explain(responses),
-    )
-    np.testing.assert_allclose(
-        explained.log_ratios, np.c_[peaks, logsumexp(ratios, 0), np.ones(len(peaks))] @ detector.weights, atol=0.05
-    )
-    head = explained.log_ratios.argmax()
-    np.testing.assert_array_equal(
-        explained.parts[head], chosen_positions(found, evidence[ratios[:, head].argmax()].best)[head]
-    )
-
-    points = tracker.find_faces(image)[0].landmarks @ [1, 1j]
-    features = [points[36:42].mean(), points[42:48].mean(), points[30], points[48:60].mean()]
-    assert abs(6 * max(detector.propose(patch), key=lambda each: each.log_ratio).parts[1:] - features).max() < 12
 
 
 def test_foerstner_tells_corners_from_circles():

@@ -1,6 +1,6 @@
-"""The default part detectors: one small net that responds to the whole head, each eye, the nose and the mouth.
+"""The detector of head models that were trained by 0.1. Only a whole head starts a hypothesis.
 
-The whole head is the constellation's first part. The others are sought around it, in head units.
+It is the constellation's first part, and the others are sought around it in the same pixels.
 """
 
 import math
@@ -10,31 +10,28 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from tracker.compute.jit import float32, helper, kernel
+from tracker.compute.jit import helper, kernel
 from tracker.compute.network import Network, forward
 from tracker.constellation.hypotheses import GATE, sum_hypotheses
 from tracker.constellation.model import Candidates, Constellation
+from tracker.constellation.parts import FIRST_CELL, GRID, HEAD_HEIGHT, PARTS, is_peak, net_input
 from tracker.constellation.scan import CELL, Grid, Proposal
 from tracker.geometry import USUAL_ASPECT, Array, Head
 
 VIEW_YAWS = np.radians([-80, -40, 0, 40, 80])
 VIEWS = len(VIEW_YAWS)
-PARTS = 5  # head, the eye on the image's left, the other eye, nose, mouth
-HEAD_HEIGHT = 26.0
-GRID = Grid(HEAD_HEIGHT, math.sqrt(2), margin=12, cost=1)
-FIRST_CELL = 15.5  # the patch pixel under the first cell of the whole head's map
 FINE_CELL, WINDOW = 4, 9  # the small parts are sought in a window of finer cells around each peak of that map
 LEAST_HEAD_SCORE, LEAST_PART_SCORE = -2.3, -3.0
 REACH = 0.55  # head heights around a head's centre in which its parts are sought
 PLACES = 2  # candidates kept for each part of a head
 
 
-class PartNet(NamedTuple):
+class AnchoredNet(NamedTuple):
     trunk: Network
     heads: Network  # score, x, y, log height, a score for each view
     parts: Network  # score, x and y of each small part
 
-    def checked(self) -> "PartNet":
+    def checked(self) -> "AnchoredNet":
         trunk = self.trunk.output_shape(CELL + 2 * GRID.margin, 1)  # of the smallest tile
         heads, parts = self.heads.output_shape(*trunk), self.parts.output_shape(WINDOW, trunk[1])
         if heads[1] < 4 + VIEWS or parts[1] < 3 * (PARTS - 1) or parts[0] < WINDOW:
@@ -49,18 +46,6 @@ class Responses(NamedTuple):
     heights: Array  # (S,)
     view_odds: Array  # (S, VIEWS): log p(view)
     found: Candidates
-
-
-@helper
-def _is_peak(maps: Array, row: int, column: int, channel: int, least: float) -> bool:
-    value = maps[row, column, channel]
-    if not value > least:
-        return False
-    for r in range(max(row - 1, 0), min(row + 2, maps.shape[0])):
-        for c in range(max(column - 1, 0), min(column + 2, maps.shape[1])):
-            if maps[r, c, channel] > value:
-                return False
-    return True
 
 
 @helper
@@ -82,7 +67,7 @@ def _gather_parts(maps: Array, centre: complex, height: float, found: Candidates
         channel, scores = 3 * (part - 1), found.gains[at, part]
         for r in range(WINDOW):
             for c in range(WINDOW):
-                if not _is_peak(maps, r, c, channel, LEAST_PART_SCORE):
+                if not is_peak(maps, r, c, channel, LEAST_PART_SCORE):
                     continue
                 cell = complex(c - WINDOW // 2 + maps[r, c, channel + 1], r - WINDOW // 2 + maps[r, c, channel + 2])
                 offset, count = (FINE_CELL * cell - centre) * (1 / height), found.counts[at, part]
@@ -93,21 +78,12 @@ def _gather_parts(maps: Array, centre: complex, height: float, found: Candidates
 
 
 @kernel
-def net_input(patch: Array) -> Array:
-    """The square root of brightness, which brings dim scenes closer to bright ones."""
-    light, grey = np.empty(patch.size, np.float32), patch.reshape(-1)
-    for i in range(grey.size):
-        light[i] = np.sqrt(max(grey[i], float32(0))) * float32(0.25) - float32(2.5)
-    return light.reshape(patch.shape[0], patch.shape[1], 1)
-
-
-@kernel
-def respond(net: PartNet, patch: Array) -> Responses:
+def respond(net: AnchoredNet, patch: Array) -> Responses:
     """Run the part detectors on a float32 grey patch."""
     trunk = forward(net.trunk, net_input(patch))
     heads, peaks, count = forward(net.heads, trunk), np.empty(trunk.size, np.int64), 0
     for cell in range(heads.shape[0] * heads.shape[1]):
-        if _is_peak(heads, cell // heads.shape[1], cell % heads.shape[1], 0, LEAST_HEAD_SCORE):
+        if is_peak(heads, cell // heads.shape[1], cell % heads.shape[1], 0, LEAST_HEAD_SCORE):
             peaks[count] = cell
             count += 1
     centres, heights, odds = np.empty(count, np.complex128), np.empty(count), np.empty((count, VIEWS))
@@ -180,8 +156,8 @@ def _explain(responses: Responses, tables: Tables) -> Explanation:
 
 
 @dataclass(frozen=True)
-class PartDetector:
-    net: PartNet
+class AnchoredDetector:
+    net: AnchoredNet
     constellations: tuple[Constellation, ...]  # one for each view, from one profile to the other
     appearance: Array  # (2, PARTS, 1): the slope and intercept from a part's score to its gain
     placement: Array  # (VIEWS, 2 PARTS, 4): from the parts' offsets to the head's x, y, log height and roll
@@ -190,7 +166,7 @@ class PartDetector:
 
     grid: ClassVar[Grid] = GRID
 
-    def checked(self) -> "PartDetector":
+    def checked(self) -> "AnchoredDetector":
         if len(self.constellations) != VIEWS:
             raise ValueError(f"the detector has {len(self.constellations)} views, not {VIEWS}")
         return self
@@ -215,5 +191,7 @@ class PartDetector:
                 x, y, growth, roll = (offsets[at].view(float) @ self.placement[views[at]]).tolist()
                 size, yaw = height * math.exp(growth), float(VIEW_YAWS[views[at]])
                 head = Head(centre + height * complex(x, y), size, USUAL_ASPECT * size, roll, yaw)
-                proposals.append(Proposal(head, ratio, centre + height * parts[at]))
+                usual = self.constellations[views[at]].mean
+                places = (centre + height * each for each in (parts[at], usual - usual[0]))
+                proposals.append(Proposal(head, ratio, *places))
         return proposals

@@ -4,10 +4,13 @@ import math
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from tracker.compute.resample import upright
 from tracker.geometry import Array, Head, Similarity
 
 CELL = 8  # tiles are whole cells of this many pixels
+NO_PARTS = np.empty(0, complex)
 
 
 class Proposal(NamedTuple):
@@ -16,6 +19,16 @@ class Proposal(NamedTuple):
     head: Head
     log_ratio: float
     parts: Array  # (F,) complex; NaN where a part is missing
+    usual: Array  # (F,) complex: where the model expects each
+
+    def moved(self, motion: Similarity) -> "Proposal":
+        places = (motion.apply(each) if len(each) else each for each in self[2:])
+        return Proposal(self.head.moved(motion), self.log_ratio, *places)
+
+
+def seed_at(head: Head, log_ratio: float = 0.0) -> Proposal:
+    """A hypothesis whose parts have not been sought yet."""
+    return Proposal(head, log_ratio, NO_PARTS, NO_PARTS)
 
 
 class Grid(NamedTuple):
@@ -32,7 +45,7 @@ class Detector(Protocol):
     def grid(self) -> Grid: ...
 
     def propose(self, patch: Array) -> list[Proposal]:
-        """The heads whose centres lie inside the margin of a float32 grey patch, in its pixels."""
+        """The hypotheses that start inside the margin of a float32 grey patch, in its pixels."""
 
 
 class Tile(NamedTuple):
@@ -84,5 +97,4 @@ def tile_around(grid: Grid, head: Head, reach: float) -> Tile:
 
 def scan_tile(detector: Detector, pixels: Array, tile: Tile) -> list[Proposal]:
     """One tile's hypotheses, in the frame's pixels."""
-    found, to_frame = detector.propose(tile.patch(pixels)), tile.to_frame
-    return [Proposal(head.moved(to_frame), ratio, to_frame.apply(parts)) for head, ratio, parts in found]
+    return [proposal.moved(tile.to_frame) for proposal in detector.propose(tile.patch(pixels))]

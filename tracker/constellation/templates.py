@@ -82,5 +82,5 @@ class TemplateDetector:
             for ratio, parts, centre in zip(*view.locate(as_candidates(scenes))):
                 if ratio > self.threshold and not np.isnan(centre):
                     head = Head(complex(centre), HEAD_HEIGHT, USUAL_ASPECT * HEAD_HEIGHT)
-                    proposals.append(Proposal(head, float(ratio - self.threshold), parts))
+                    proposals.append(Proposal(head, float(ratio - self.threshold), parts, centre - view.centres))
         return proposals

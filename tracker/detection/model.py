@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.constellation.parts import PartDetector, respond
-from tracker.constellation.scan import Proposal, scan_tile, tile_around
+from tracker.constellation.anchored import AnchoredDetector, respond
+from tracker.constellation.detector import PartDetector
+from tracker.constellation.scan import Proposal, scan_tile, seed_at, tile_around
 from tracker.constellation.templates import TemplateDetector
 from tracker.detection.verifier import HOPELESS, SURE, WELL_PLACED, Verifier
 from tracker.geometry import Array, Head, overlap
 
 SAME_HEAD = 0.5  # the overlap from which two boxes are taken for one head
 RECHECK_REACH = 0.5  # head heights that are scanned in place of a verifier's crop
+PARTS_REACH = 0.3  # and for the parts of a known head
+SAME_SIZE = 1.6  # times as tall as a head, from which a hypothesis near it is another's
 
 
 class Detection(NamedTuple):
@@ -37,27 +40,43 @@ def suppress(detections: Sequence[Detection]) -> list[Detection]:
 
 @dataclass(frozen=True)
 class HeadModel:
-    detector: PartDetector | TemplateDetector
+    detector: PartDetector | AnchoredDetector | TemplateDetector
     verifier: Verifier | None  # a model of the published kind has none
 
-    def warm_up(self) -> None:
-        """Run the kernel that a blank picture does not reach."""
-        if isinstance(self.detector, PartDetector):
+    def warm_up(self, pixels: Array, head: Head) -> None:
+        """Run the kernels that a blank picture does not reach."""
+        if isinstance(self.detector, AnchoredDetector):
             self.detector.explain(respond(self.detector.net, np.zeros((64, 64), np.float32)))
+        self.constellation_at(pixels, head)
+        self.recheck(pixels, head)
+
+    def _examined(self, pixels: Array, proposal: Proposal) -> Proposal:
+        """The other detectors have weighed all parts in their scan already."""
+        return self.detector.examine(pixels, proposal) if isinstance(self.detector, PartDetector) else proposal
 
     def confirm(self, pixels: Array, proposal: Proposal) -> Detection:
+        head, log_ratio, *_ = self._examined(pixels, proposal)
         if self.verifier is None:
-            return Detection(proposal.head, proposal.log_ratio)
-        score, head = self.verifier.verify(pixels, proposal.head)
-        return Detection(head, self.verifier.log_odds(score, proposal.log_ratio))
+            return Detection(head, log_ratio)
+        if isinstance(self.detector, PartDetector) and log_ratio < self.detector.least_ratio:
+            return Detection(head, -math.inf)
+        score, head = self.verifier.verify(pixels, head)
+        return Detection(head, self.verifier.log_odds(score, log_ratio))
 
-    def constellation_near(self, pixels: Array, head: Head, reach: float) -> Proposal | None:
-        """The best hypothesis within `reach` heights of a head."""
+    def _strongest_near(self, pixels: Array, head: Head, reach: float) -> Proposal | None:
         proposals = scan_tile(self.detector, pixels, tile_around(self.detector.grid, head, reach))
-        return max(proposals, key=lambda each: each.log_ratio, default=None)
+        alike = (each for each in proposals if each.head.height < SAME_SIZE * head.height)
+        return max(alike, key=lambda each: each.log_ratio, default=None)
+
+    def constellation_at(self, pixels: Array, head: Head) -> Proposal | None:
+        """The best hypothesis for a head that is known."""
+        if isinstance(self.detector, PartDetector):
+            return self.detector.examine(pixels, seed_at(head))
+        return self._strongest_near(pixels, head, PARTS_REACH)
 
     def search_near(self, pixels: Array, head: Head, reach: float) -> Detection:
-        proposal = self.constellation_near(pixels, head, reach)
+        """The likeliest head within `reach` heights of one."""
+        proposal = self._strongest_near(pixels, head, reach)
         return Detection(head, -math.inf) if proposal is None else self.confirm(pixels, proposal)
 
     def recheck(self, pixels: Array, head: Head) -> Detection:
@@ -67,4 +86,4 @@ class HeadModel:
         score, seen = self.verifier.refine(pixels, head)
         if score > HOPELESS and (score < SURE or abs(seen.centre - head.centre) > WELL_PLACED * head.height):
             score, seen = self.verifier.refine(pixels, seen, mirror=True)
-        return Detection(seen, self.verifier.log_odds(score, 0.0))  # as if the parts were undecided
+        return Detection(seen, self.verifier.log_odds(score, self._examined(pixels, seed_at(seen)).log_ratio))

@@ -59,7 +59,8 @@ def _from_1(old: dict[str, Array], kind: str) -> dict[str, Array]:
     return new
 
 
-MIGRATIONS: dict[int, Step] = {1: _from_1}  # by the format that each reads
+# By the format that each reads. Format 3 only adds a kind of detector.
+MIGRATIONS: dict[int, Step] = {1: _from_1, 2: lambda arrays, _: arrays}
 FORMAT = max(MIGRATIONS) + 1
 
 

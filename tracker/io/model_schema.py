@@ -11,7 +11,7 @@ from tracker.btsm.model import BOX_MODES, ShapeModel
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.search import RANKS
 from tracker.compute.network import Network
-from tracker.constellation import parts, templates
+from tracker.constellation import anchored, detector, parts, templates
 from tracker.constellation.model import Constellation
 from tracker.constellation.scan import CELL
 from tracker.detection import verifier
@@ -147,20 +147,38 @@ SHAPE_MODEL = Record(
 )
 
 PART_DETECTOR = Record(
-    "parts",
-    parts.PartDetector,
+    "free_parts",
+    detector.PartDetector,
     {
         "head_height": parts.HEAD_HEIGHT,
-        "cells": (CELL, parts.FINE_CELL),
+        "feature_zoom": parts.FEATURE_ZOOM,
+        "cell": CELL,
         "first_cell": parts.FIRST_CELL,
-        "window": parts.WINDOW,
-        "reach": parts.REACH,
-        "view_yaws": parts.VIEW_YAWS,
+        "crops": (detector.HEAD_CROP, detector.FEATURE_CROP),
+        "least_score": detector.LEAST_SCORE,
     },
-    net=Record("net", parts.PartNet, trunk=_network("trunk"), heads=_network("heads"), parts=_network("parts")),
+    net=Record("net", parts.PartNet, trunk=_network("trunk"), scores=_network("scores"), frames=_network("frames")),
+    least_scores=Values("least_scores", float, parts.PARTS),
+    constellations=Numbered("views", _constellation(parts.PARTS)),
+    view_shares=Values("view_shares", float, None, positive=True),
+    appearance=Values("appearance", float, parts.PARTS, detector.CUES + 1),
+    least_ratio=Values("least_ratio", float),
+)
+ANCHORED_DETECTOR = Record(
+    "parts",
+    anchored.AnchoredDetector,
+    {
+        "head_height": parts.HEAD_HEIGHT,
+        "cells": (CELL, anchored.FINE_CELL),
+        "first_cell": parts.FIRST_CELL,
+        "window": anchored.WINDOW,
+        "reach": anchored.REACH,
+        "view_yaws": anchored.VIEW_YAWS,
+    },
+    net=Record("net", anchored.AnchoredNet, trunk=_network("trunk"), heads=_network("heads"), parts=_network("parts")),
     constellations=Numbered("views", _constellation(parts.PARTS)),
     appearance=Values("appearance", float, 2, parts.PARTS, 1),
-    placement=Values("placement", float, parts.VIEWS, 2 * parts.PARTS, 4),
+    placement=Values("placement", float, anchored.VIEWS, 2 * parts.PARTS, 4),
     weights=Values("weights", float, 3),
     least_ratio=Values("least_ratio", float),
 )
@@ -191,7 +209,10 @@ VERIFIER = Record(
     calibration=Values("calibration", float, 3),
 )
 HEAD_MODEL = Record(
-    "heads", HeadModel, detector=OneOf("detector", PART_DETECTOR, TEMPLATE_DETECTOR), verifier=Maybe(VERIFIER)
+    "heads",
+    HeadModel,
+    detector=OneOf("detector", PART_DETECTOR, ANCHORED_DETECTOR, TEMPLATE_DETECTOR),
+    verifier=Maybe(VERIFIER),
 )
 
 IDENTITY_MODEL = Record(

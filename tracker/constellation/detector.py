@@ -1,0 +1,146 @@
+"""The default detector. Any part starts a hypothesis, and the constellation then weighs all parts around it.
+
+They are sought again in crops that the first part has set upright and to size, and their positions are taken in its
+head units. So the likelihood ratio is the same under any similarity of the picture.
+"""
+
+import cmath
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from tracker.compute.jit import kernel
+from tracker.compute.resample import crop
+from tracker.constellation.hypotheses import GATE, sum_hypotheses
+from tracker.constellation.model import Candidates, Constellation
+from tracker.constellation.parts import FEATURE_ZOOM, GRID, HEAD_HEIGHT, PARTS, PartNet, find_peaks
+from tracker.constellation.scan import Grid, Proposal, seed_at
+from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
+
+HEAD_CROP, FEATURE_CROP = 48, 72  # pixels
+FEATURE_CENTRE = 0.07j  # of that crop, in head units
+LEAST_SCORE = -3.0  # of a candidate in those crops
+PLACES = 2  # candidates kept for each part
+CUES = 3  # of a candidate: its score; and against the crop, the cosine of its roll and the distance to its head
+WEAKEST_SEED = -3.0  # the log ratio that stands for a part's least score, until the constellation has been asked
+HEAD_VOTES = 2.0  # the whole head's weight in placing a hypothesis, against a feature's
+
+
+class Look(NamedTuple):
+    """The candidates around one head, in its head units."""
+
+    positions: Array  # (PARTS, PLACES) complex
+    counts: Array  # (PARTS,)
+    cues: Array  # (PARTS, PLACES, CUES)
+    frames: Array  # (PARTS, PLACES, 2) complex: the similarity of the head that each belongs to
+
+
+@kernel
+def _look(plain: tuple, whole: Array, features: Array) -> Look:
+    size = (PARTS, PLACES)
+    look = Look(
+        np.zeros(size, np.complex128),
+        np.zeros(PARTS, np.int64),
+        np.zeros((PARTS, PLACES, CUES)),
+        np.zeros((PARTS, PLACES, 2), np.complex128),
+    )
+    least = np.empty(PARTS)
+    for fine in range(2):
+        for part in range(PARTS):
+            least[part] = LEAST_SCORE if (part > 0) == fine else np.inf
+        patch, unit = (features, 1 / (HEAD_HEIGHT * FEATURE_ZOOM)) if fine else (whole, 1 / HEAD_HEIGHT)
+        peaks, shift = find_peaks(plain, patch, least), fine * FEATURE_CENTRE - unit * (len(patch) - 1) * (0.5 + 0.5j)
+        for at in range(len(peaks.parts)):
+            part, linear, centre = peaks.parts[at], unit * peaks.linears[at], unit * peaks.centres[at] + shift
+            count, cues = look.counts[part], look.cues[part]
+            place = count if count < PLACES else int(cues[1, 0] < cues[0, 0])
+            if count < PLACES or peaks.scores[at] > cues[place, 0]:
+                look.positions[part, place], look.counts[part] = unit * peaks.places[at] + shift, min(count + 1, PLACES)
+                cues[place, 0], cues[place, 1] = peaks.scores[at], linear.real / abs(linear)
+                cues[place, 2] = abs(centre)
+                look.frames[part, place, 0], look.frames[part, place, 1] = linear, centre
+    return look
+
+
+def look_at(plain: tuple, pixels: Array, head: Head) -> Look:
+    whole = head.view(HEAD_HEIGHT)
+    features = Similarity(whole.linear / FEATURE_ZOOM, head.frame.apply(FEATURE_CENTRE))
+    return _look(plain, crop(pixels, whole, HEAD_CROP), crop(pixels, features, FEATURE_CROP))
+
+
+@kernel
+def _explain(given: tuple, tables: tuple) -> tuple[float, Array, Array, complex, complex]:
+    """The log ratio over all views; and of the best hypothesis, its parts, their usual places and its similarity."""
+    look, (means, precisions, constants, appearance) = Look(*given), tables
+    gains = np.empty((1, PARTS, PLACES))
+    for part in range(PARTS):
+        for place in range(PLACES):
+            gains[0, part, place] = appearance[part, CUES]
+            for cue in range(CUES):
+                gains[0, part, place] += appearance[part, cue] * look.cues[part, place, cue]
+    found = Candidates(look.positions.reshape(1, PARTS, PLACES), look.counts.reshape(1, PARTS), gains)
+    total, highest, likeliest, chosen = 1e-30, -1.0, 0, np.full(PARTS, -1)
+    for view in range(len(means)):
+        ratios, best, _ = sum_hypotheses(found, means[view], precisions[view], constants[view], GATE, np.bool_(False))
+        ratio = math.exp(ratios[0])
+        total += ratio
+        if ratio > highest:
+            highest, likeliest, chosen = ratio, view, best[0]
+
+    # A hypothesis with no parts stays where it was started.
+    parts, usual, votes, linear, centre = np.empty(PARTS, np.complex128), means[likeliest], 0.01, 0.01 + 0j, 0j
+    for part in range(PARTS):
+        place, parts[part] = chosen[part], complex(np.nan, np.nan)
+        if place >= 0:
+            vote = (1.0 if part else HEAD_VOTES) / (1 + math.exp(-look.cues[part, place, 0]))
+            votes, parts[part] = votes + vote, look.positions[part, place]
+            linear, centre = linear + vote * look.frames[part, place, 0], centre + vote * look.frames[part, place, 1]
+    return math.log(total), parts, usual, linear / votes, centre / votes
+
+
+def head_of(linear: complex, centre: complex) -> Head:
+    height, roll = cmath.polar(linear)
+    return Head(centre, height, USUAL_ASPECT * height, roll)
+
+
+@dataclass(frozen=True)
+class PartDetector:
+    net: PartNet
+    least_scores: Array  # (PARTS,): from which each part starts a hypothesis
+    constellations: tuple[Constellation, ...]  # one for each view
+    view_shares: Array  # p(view)
+    appearance: Array  # (PARTS, CUES + 1): from a candidate's cues and 1 to its gain
+    least_ratio: float  # the log ratio below which a hypothesis is not worth verifying
+
+    grid: ClassVar[Grid] = GRID
+
+    def checked(self) -> "PartDetector":
+        if not 0 < len(self.constellations) == len(self.view_shares):
+            raise ValueError("the detector's views do not match their shares")
+        return self
+
+    @cached_property
+    def _plain(self) -> tuple:
+        return self.net.plain()
+
+    @cached_property
+    def _tables(self) -> tuple[Array, ...]:
+        rows = ((each.mean - each.mean[0], *each.tables) for each in self.constellations)
+        means, precisions, constants = map(np.array, zip(*rows))
+        return means, precisions, constants + np.log(self.view_shares)[:, None], self.appearance
+
+    def propose(self, patch: Array) -> list[Proposal]:
+        parts, scores, _, centres, linears = find_peaks(self._plain, patch, self.least_scores)
+        if not len(parts):
+            return []
+        seeds = zip(linears.tolist(), centres.tolist(), (scores - self.least_scores[parts] + WEAKEST_SEED).tolist())
+        return [seed_at(head_of(linear, centre), ratio) for linear, centre, ratio in seeds]
+
+    def examine(self, pixels: Array, seed: Proposal) -> Proposal:
+        frame = seed.head.frame
+        ratio, parts, usual, *moved = _explain(tuple(look_at(self._plain, pixels, seed.head)), self._tables)
+        placed = frame.after(Similarity(*moved))
+        return Proposal(head_of(*placed), ratio, frame.apply(parts), placed.apply(usual))
