@@ -146,6 +146,8 @@ def test_a_data_set_says_what_its_labels_mean(tmp_path, data):
     (folder / "labels.toml").write_text("yaw_scale = 0.5\nangle_trust = 0.1\neye = [0]\nnose = [1]\nmouth = [0, 1]")
     head, parts, trust, _ = label()
     assert (np.degrees(head.yaw), trust[1], *parts[[0, 2, 3]]) == (-45, 0.1, 10 + 20j, 30 + 40j, 20 + 30j)
+    (folder / "labels.toml").write_text("eye = [1]\nother_eye = [0]\nnose = [1]\nmouth = [2]")
+    np.testing.assert_array_equal(label().parts, [30 + 40j, 10 + 20j, 30 + 40j, np.nan])
     for text in ("yaw_scale = nan", "yaw = 1", "eye = [0]", "eye = 1\nnose = 1\nmouth = 1", "["):
         (folder / "labels.toml").write_text(text)
         with pytest.raises(tracker.DataError, match=r"labels\.toml"):

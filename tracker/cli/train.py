@@ -41,6 +41,12 @@ def _require_torch(instead: str) -> None:
         raise FacetrackError(f"this needs PyTorch: in the clone, run `pip install '.[train]'`, or {instead}")
 
 
+def _checkpoints(output: Path, data: object, seed: int, effort: float) -> Path:
+    """A folder beside the output, which only the same run takes up again."""
+    run = hashlib.sha256(f"{data!r} {seed} {effort}".encode()).hexdigest()[:8]
+    return output.with_suffix(f".checkpoints-{run}")
+
+
 def _save(path: Path, model: Any, scores: Mapping[str, float], data: Path, **choices: object) -> None:
     from importlib.metadata import version
 
@@ -110,8 +116,7 @@ def solid(recipe: Path, output: Path, head_model: Path | None, overwrite: bool, 
 
     terminal.refuse_existing([output], overwrite)
     plan, heads = read_recipe(recipe), load_model(HeadModel, head_model)
-    run = hashlib.sha256(f"{recipe.read_bytes()!r} {seed} {effort}".encode()).hexdigest()[:8]
-    checkpoints, open_output = output.with_suffix(f".checkpoints-{run}"), output.with_suffix(".open.npz")
+    checkpoints, open_output = _checkpoints(output, recipe.read_bytes(), seed, effort), output.with_suffix(".open.npz")
     terminal.refuse_existing([open_output], overwrite or checkpoints.exists())
     for sources, trained in train_solid(plan, heads, checkpoints, seed, effort, terminal.progress):
         path = output if len(sources) == len(plan.faces) else open_output
@@ -150,19 +155,22 @@ def heads(
     """Learn to find heads.
 
     A FOLDER that has detection/train/labels.csv gives a detector like the bundled one. Any other is taken for
-    photos of one head each, with no labels, and gives a model of the published kind.
+    photos of one head each, with no labels, and gives a model of the published kind. The same command resumes a
+    run with labels that was stopped.
     """
     terminal.refuse_existing([output], overwrite)
+    checkpoints = _checkpoints(output, folder.resolve(), seed, effort)
     if (folder / "detection" / "train" / "labels.csv").exists():
         _require_torch("train on a folder of head photos with no labels")
         from tracker.training.heads.train import train_heads
 
-        model, scores = train_heads(folder, seed, effort, terminal.progress)
+        model, scores = train_heads(folder, checkpoints, seed, effort, terminal.progress)
     else:
         from tracker.training.heads.unlabelled import train_unlabelled
 
         model, scores = train_unlabelled(folder, backgrounds, face_share, parts, seed, effort, terminal.progress)
     _save(output, model, scores, folder, seed=seed, effort=effort)
+    shutil.rmtree(checkpoints, ignore_errors=True)
 
 
 @train.command()

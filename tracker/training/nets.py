@@ -54,11 +54,6 @@ class Convolution(nn.Module):
             weights, bias = weights * gain, self.norm.bias - self.norm.running_mean * gain
         return Layer(to_array(weights), to_array(bias), self.spec.stride, self.spec.padding, self.spec.hidden)
 
-    def load(self, layer: Layer) -> None:
-        """Take over a layer's weights, in which the normalisation is already folded."""
-        self.weight = nn.Parameter(torch.tensor(layer.weights).permute(3, 0, 1, 2).flatten(1).contiguous())
-        self.norm, self.bias = None, nn.Parameter(torch.tensor(layer.bias))
-
 
 class Stack(nn.Sequential):
     def __init__(self, inputs: int, specs: Sequence[Spec]) -> None:
@@ -125,11 +120,3 @@ def optimise(
         torch.optim.AdamW(rest, 3e-3, weight_decay=0.01, fused=True),
     ]
     _descend(net, optimisers, loss_at, steps, count, checkpoint)
-
-
-def polish(net: nn.Module, loss_at: Callable[[int], Tensor], steps: Iterable[int], count: int, rate: float) -> None:
-    """Take `count` small steps with the normalisation fixed, so that batches may be rich in rare cases."""
-    for module in net.modules():
-        if isinstance(module, Convolution):
-            module.load(module.export())
-    _descend(net, [torch.optim.AdamW(net.parameters(), rate, weight_decay=0, fused=True)], loss_at, steps, count)

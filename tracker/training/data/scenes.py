@@ -21,7 +21,7 @@ from tracker.training.data.markup import learn_solid, mirrored
 from tracker.training.data.meaning import Meaning, read_meaning
 
 UNKNOWN_PARTS = np.full(4, np.nan, complex)
-OUT_OF_SIGHT = 1e6 + 0j  # the place of a part that is known to be hidden
+WILD_WEIGHT = 3.0  # faces in the wild are the fewest and the hardest
 EYES_TO_CHIN = 0.6  # of a head's height
 LARGEST_BOX = 100_000  # pixels
 
@@ -37,6 +37,7 @@ class Scene(NamedTuple):
     pixels: Array
     labels: list[Label]
     complete: bool  # every face in it is labelled, so the rest is clutter
+    weight: float = 1.0  # how often each of its heads is shown
 
 
 def flipped(scene: Scene) -> Scene:
@@ -45,7 +46,7 @@ def flipped(scene: Scene) -> Scene:
         head = label.head
         head = head._replace(centre=width - 1 - head.centre.conjugate(), roll=-head.roll, yaw=-head.yaw)
         labels.append(label._replace(head=head, parts=mirrored(label.parts, np.array([1, 0, 2, 3]), width)))
-    return Scene(as_pixels(scene.pixels[:, ::-1]), labels, scene.complete)
+    return scene._replace(pixels=as_pixels(scene.pixels[:, ::-1]), labels=labels)
 
 
 def on_its_side(scene: Scene) -> Scene:
@@ -66,7 +67,7 @@ def labelled_box(row: Row) -> Head:
 def _wild(folder: Path, progress: Progress) -> Iterator[Scene]:
     for photo, rows in progress(read_labels(folder / "labels.csv", "train").items(), "Reading wild photos"):
         labels = [Label(labelled_box(row), ignored=row.cells.get("ignore") == "1") for row in rows]
-        yield Scene(as_pixels(read_grey(photo)), labels, True)
+        yield Scene(as_pixels(read_grey(photo)), labels, True, WILD_WEIGHT)
 
 
 def _landmarked(folder: Path, progress: Progress) -> Iterator[Scene]:
@@ -94,13 +95,16 @@ def _landmarked(folder: Path, progress: Progress) -> Iterator[Scene]:
 
 
 def _parts(row: Row, meaning: Meaning, yaw: float) -> Array:
-    if not meaning.profile_points or not row.has(f"px{meaning.profile_points[0][0]}"):
+    def place(points: list[int]) -> complex:
+        if not row.has(f"px{points[0]}"):
+            return complex(np.nan)
+        return sum(complex(row.number(f"px{i}"), row.number(f"py{i}")) for i in points) / len(points)
+
+    if not meaning.points:
         return UNKNOWN_PARTS
-    eye, nose, mouth = (
-        np.mean([complex(row.number(f"px{i}"), row.number(f"py{i}")) for i in points])
-        for points in meaning.profile_points
-    )
-    return np.array([*[eye, OUT_OF_SIGHT][:: 1 if yaw < 0 else -1], nose, mouth])
+    eye, nose, mouth = map(place, meaning.points)
+    eyes = [eye, place(meaning.other_eye)] if meaning.other_eye else [eye, np.nan][:: 1 if yaw < 0 else -1]
+    return np.array([*eyes, nose, mouth])
 
 
 def _posed(table: Path, progress: Progress) -> Iterator[Scene]:
@@ -108,24 +112,27 @@ def _posed(table: Path, progress: Progress) -> Iterator[Scene]:
     for photo, (row, *_) in progress(read_labels(table, "train").items(), f"Reading {table.parent.name}"):
         if not row.cells.get("auto_x", row.cells.get("x")):
             continue
-        yaw, pitch = meaning.yaw_scale * row.number("yaw"), -row.number("pitch") if row.has("pitch") else 0
-        head = labelled_box(row)._replace(yaw=np.radians(yaw), pitch=np.radians(pitch))
-        trust = 0.3, meaning.angle_trust, meaning.angle_trust * row.has("pitch")
-        yield Scene(as_pixels(read_grey(photo)), [Label(head, _parts(row, meaning, yaw), trust)], False)
+        yaw, pitch = (row.number(angle) if row.has(angle) else 0 for angle in ("yaw", "pitch"))
+        head = labelled_box(row)._replace(yaw=np.radians(meaning.yaw_scale * yaw), pitch=-np.radians(pitch))
+        trust = 0.3, meaning.angle_trust * row.has("yaw"), meaning.angle_trust * row.has("pitch")
+        yield Scene(as_pixels(read_grey(photo)), [Label(head, _parts(row, meaning, yaw), trust)], False, meaning.weight)
 
 
 def _with_surroundings(scene: Scene, backdrop: Array) -> Scene:
-    """Blend a tight crop into a backdrop. Otherwise its repeated edges would give it away as a head."""
+    """Fade a tight crop into a backdrop as bright as itself. A sharp or repeated edge would give it away."""
     head, (rows, columns) = scene.labels[0].head, scene.pixels.shape[:2]
     if min(rows, columns) > 1.5 * head.height:
         return scene
-    pad = round(0.5 * head.height)
+    pad, fade = round(0.45 * head.height) + 1, round(0.12 * head.height)
     inside = cv2.copyMakeBorder(scene.pixels, *[pad] * 4, cv2.BORDER_REPLICATE)
-    share = cv2.blur(np.pad(np.ones((rows + 8, columns + 8), np.float32), pad - 4), (9, 9))
-    blend = cv2.blendLinear(inside, cv2.resize(backdrop, inside.shape[::-1]), share, 1 - share)
+    share = np.pad(np.ones((rows + 2 * fade, columns + 2 * fade), np.float32), pad - fade)
+    share = cv2.blur(share, (2 * fade + 1,) * 2)
+    outside = cv2.resize(backdrop[: len(backdrop) // 2 + 1, : backdrop.shape[1] // 2 + 1], inside.shape[::-1])
+    outside = cv2.convertScaleAbs(outside, alpha=inside.mean() / (outside.mean() + 1))
+    blend = cv2.blendLinear(inside, outside, share, 1 - share)
     shift = Similarity(1, pad * (1 + 1j))
     label = scene.labels[0]._replace(head=head.moved(shift), parts=shift.apply(scene.labels[0].parts))
-    return Scene(as_pixels(blend), [label], False)
+    return scene._replace(pixels=as_pixels(blend), labels=[label])
 
 
 def load_scenes(data: Path, progress: Progress) -> list[Scene]:
@@ -133,7 +140,8 @@ def load_scenes(data: Path, progress: Progress) -> list[Scene]:
     backdrops = [read_grey(path) for path in list_images(data / "backgrounds" / "train")]
     if not backdrops:
         raise DataError(f"{data / 'backgrounds' / 'train'}: no photos; scenes without faces are needed")
-    scenes = [*_wild(data / "detection" / "train", progress), *_landmarked(data / "landmarks" / "train", progress)]
+    scenes, landmarks = list(_wild(data / "detection" / "train", progress)), data / "landmarks" / "train"
+    scenes += _landmarked(landmarks, progress) if landmarks.exists() else ()
     for table in sorted(data.glob("heads/*/labels.csv")):
         posed = enumerate(_posed(table, progress))
         scenes += [_with_surroundings(scene, backdrops[i % len(backdrops)]) for i, scene in posed]

@@ -11,7 +11,6 @@ from tracker.training.data.augment import Augmenter
 from tracker.training.data.scenes import Label, Scene
 
 Item = TypeVar("Item")
-WILD_WEIGHT = 3  # faces in the wild are the fewest and the hardest
 
 
 class Place(NamedTuple):
@@ -27,19 +26,25 @@ def is_clutter(scene: Scene, head: Head) -> bool:
     return scene.complete or any(abs(head.centre - each.centre) < 0.9 * each.height for each, *_ in scene.labels)
 
 
+def is_hit(truth: Head, head: Head) -> bool:
+    return abs(head.centre - truth.centre) < 0.35 * truth.height and 0.6 < head.height / truth.height < 1.6
+
+
 class Places:
     def __init__(self, scenes: Sequence[Scene], rng: np.random.Generator) -> None:
         self.scenes, self.vary = scenes, Augmenter(rng, [scene.pixels for scene in scenes])
-        self.rare_cases = False  # printed faces as clutter, and heads at the frame's edge
-        heads = [(scene, label) for scene in scenes for label in scene.labels if not label.ignored]
-        self.heads = heads + [pair for pair in heads if pair[0].complete] * (WILD_WEIGHT - 1)
+        self.heads = [(scene, label) for scene in scenes for label in scene.labels if not label.ignored]
+        weights = np.array([scene.weight for scene, _ in self.heads])
+        has_parts = [np.isfinite(label.parts).any() for _, label in self.heads]
+        self._odds = weights.cumsum(), (weights * has_parts).cumsum()
         self.complete = [scene for scene in scenes if scene.complete]
 
     def pick(self, items: Sequence[Item]) -> Item:
         return items[int(self.vary.between(0, len(items)))]
 
-    def head(self) -> tuple[Scene, Label]:
-        return self.pick(self.heads)
+    def head(self, with_parts: bool = False) -> tuple[Scene, Label]:
+        odds = self._odds[with_parts]
+        return self.heads[odds.searchsorted(self.vary.between(0, odds[-1]))]
 
     def anywhere(self) -> Place:
         """Any box in a scene whose faces are all labelled."""

@@ -1,147 +1,180 @@
-"""Training of the part detectors' net. `constellation.parts.respond` runs it."""
+"""Training of the part detectors' net. `constellation.parts.find_peaks` runs it."""
 
 import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tracker.compute.jit import kernel
+from tracker.compute.jit import helper, kernel
 from tracker.compute.resample import crop, size_of
+from tracker.constellation.detector import head_of
 from tracker.constellation.parts import (
-    FINE_CELL,
+    FEATURE_ZOOM,
+    FRAME_OUTPUTS,
     GRID,
     HEAD_HEIGHT,
     PARTS,
-    VIEW_YAWS,
-    VIEWS,
-    WINDOW,
     PartNet,
+    find_peaks,
     net_input,
-    respond,
 )
-from tracker.constellation.scan import CELL, Tile, plan_tiles
+from tracker.constellation.scan import CELL, plan_tiles
 from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 from tracker.progress import Progress
-from tracker.training.data.scenes import OUT_OF_SIGHT, Scene
+from tracker.training.data.scenes import Scene
+from tracker.training.heads.covers import cover_head
 from tracker.training.heads.crops import Place, Places, is_clutter
 from tracker.training.nets import Spec, Stack, as_maps, optimise
 
-CROP, BATCH = 56, 128
-HEAD_CELLS = 4
-# The classes of a cell, beside 0 and 1: too near a head to be clutter; and where an unlabelled part may be.
-NEITHER, SOMEWHERE = -1.0, -2.0
-USUAL_PARTS = np.array([-0.11 - 0.1j, 0.11 - 0.1j, 0.08j, 0.25j])  # in head units
+CROP, CELLS, BATCH = 56, 4, 128
+NEITHER = -1.0  # the class of a cell, beside 0 and 1, that is too near a part to be clutter
+# A part is learned on heads within the first of these log ratios to its own size, and is clutter beyond the second.
+RIGHT_SIZE, WRONG_SIZE = 0.27, 0.62
+ROLLED, COVERED = 0.3, 0.3  # the shares of heads that are turned to any angle, and hidden in part
+MINED_SCORE, MINING_ROUNDS = -2.3, 6
+FRAME_WEIGHTS = 0.5, 0.5, 3, 3, 2, 1, 1
 
 
 class TrainablePartNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.trunk = Stack(1, [Spec(16, 4, 2), Spec(32, 3, 2)])
-        self.heads = Stack(32, [Spec(48, 3, 2), Spec(48, 3), Spec(48), Spec(4 + VIEWS, hidden=False)])
-        self.parts = Stack(32, [Spec(32, 3, 1, 1), Spec(32, 3, 1, 1), Spec(3 * (PARTS - 1), hidden=False)])
+        self.trunk = Stack(1, [Spec(16, 4, 2, normalised=False), Spec(32, 3, 2), Spec(64, 3, 2), Spec(64, 3)])
+        self.scores = Stack(64, [Spec(64), Spec(PARTS, hidden=False)])
+        self.frames = Stack(64, [Spec(128), Spec(128), Spec(PARTS * FRAME_OUTPUTS, hidden=False)])
 
     def export(self) -> PartNet:
-        return PartNet(self.trunk.export(), self.heads.export(), self.parts.export())
+        return PartNet(self.trunk.export(), self.scores.export(), self.frames.export())
+
+
+@helper
+def _mark(targets: Array, point: complex, reach: float, centre: complex, linear: complex, trust: float) -> None:
+    """Write one part into its (CELLS, CELLS, 2 + FRAME_OUTPUTS) targets: class, frame and the trust in its roll.
+
+    `centre` and `linear` are its head's, in units of the height that the part is sought at. A negative trust only
+    spares the cells within `reach`.
+    """
+    for row in range(CELLS):
+        for column in range(CELLS):
+            offset = point / CELL + (CELLS - 1) / 2 * (1 + 1j) - complex(column, row)
+            distance, cell = max(abs(offset.real), abs(offset.imag)), targets[row, column]
+            if trust >= 0 and distance < 0.62:
+                cell[0], cell[1], cell[2], cell[3], cell[4] = 1, offset.real, offset.imag, centre.real, centre.imag
+                cell[5], cell[8] = math.log(abs(linear)), trust
+                cell[6], cell[7] = linear.real / abs(linear), linear.imag / abs(linear)
+            elif distance < reach and cell[0] == 0:
+                cell[0] = NEITHER
 
 
 @kernel
-def _mark(targets: Array, stride: int, point: complex, kind: float, reach: float, extras: tuple[float, float]) -> None:
-    """Write one head or part into (cells, cells, 5) targets: class, x, y, log height, view."""
-    for row in range(len(targets)):
-        for column in range(len(targets)):
-            offset = point / stride + (len(targets) - 1) / 2 * (1 + 1j) - complex(column, row)
-            distance, cell = max(abs(offset.real), abs(offset.imag)), targets[row, column]
-            if kind == 1 and distance < 0.62:
-                cell[0], cell[1], cell[2], cell[3], cell[4] = 1, offset.real, offset.imag, extras[0], extras[1]
-            elif distance < reach and cell[0] in (0.0, NEITHER):
-                cell[0] = NEITHER if kind == 1 else kind
-
-
-def _targets(scene: Scene, view: Similarity, cover: Array | None) -> tuple[Array, Array]:
-    heads = np.zeros((HEAD_CELLS, HEAD_CELLS, 5), np.float32)
-    parts = np.zeros((PARTS - 1, WINDOW, WINDOW, 5), np.float32)
-    for label in scene.labels:
-        centre, growth = view.undo(label.head.centre), math.log(label.head.height / abs(view.linear) / HEAD_HEIGHT)
-        if abs(centre) > CROP or abs(growth) > 0.75:
-            continue
-        sure = abs(growth) < 0.26 and not label.ignored
-        nearest = float(abs(VIEW_YAWS - label.head.yaw).argmin()) if label.trust[1] else NEITHER
-        _mark(heads, CELL, centre, 1.0 if sure else NEITHER, 1.4, (growth, nearest))
-        usual = view.undo(label.head.frame.apply(USUAL_PARTS)).tolist()
-        for targets, point, place in zip(parts, view.undo(label.parts).tolist(), usual):
-            if not abs(point) < abs(OUT_OF_SIGHT) / 1000:  # unlabelled, or hidden by the turn
-                shown = sure and cover is None and cmath.isnan(point) and abs(label.head.yaw) < 1 and abs(centre) < CELL
-                _mark(targets, FINE_CELL, place, SOMEWHERE if shown else NEITHER, 2.2, (0.0, 0.0))
+def _targets(labels: Array, linear: complex, shift: complex, cover: Array) -> Array:
+    """`labels` is from `_table`, and the view (linear, shift) the crop's."""
+    targets = np.zeros((PARTS, CELLS, CELLS, 2 + FRAME_OUTPUTS), np.float32)
+    for label in labels:
+        centre, trust = (label[0] - shift) / linear, label[PARTS + 1].real
+        for part in range(PARTS if abs(centre) < 2 * CROP else 0):
+            height, point = HEAD_HEIGHT * (FEATURE_ZOOM if part else 1.0), (label[part] - shift) / linear
+            frame = label[PARTS] / (linear * height)
+            growth = abs(math.log(abs(frame)))
+            if growth > WRONG_SIZE:
                 continue
-            row, column = (min(max(int(value + CROP / 2), 0), CROP - 1) for value in (point.imag, point.real))
-            seen = cover is None or bool(cover[row, column] < 0.5)
-            _mark(targets, FINE_CELL, point, 1.0 if sure and seen else NEITHER, 1.5, (0.0, 0.0))
-    return heads, parts
+            if not abs(point) < 4 * CROP:  # unlabelled, or hidden by the turn
+                _mark(targets[part], centre, 0.5 * abs(frame) * height / CELL, 0j, frame, -1.0)
+                continue
+            row, column = min(max(point.imag + CROP / 2, 0), CROP - 1), min(max(point.real + CROP / 2, 0), CROP - 1)
+            sure = growth < RIGHT_SIZE and (part == 0 or cover[int(row), int(column)] < 0.5)
+            _mark(targets[part], point, 1.3, (centre - point) / height, frame, trust if sure else -1.0)
+    return targets
 
 
-def _sample(places: Places, hard: Sequence[Place]) -> tuple[Array, Array, Array]:
-    vary, kind = places.vary, places.vary.between(0, 1)
-    if kind < 0.5:
-        scene, (head, *_) = places.head()
-        head = head._replace(roll=head.roll / 2)
-    else:
-        scene, head = (
-            places.near_miss() if kind < 0.56 else places.pick(hard) if hard and kind < 0.85 else places.anywhere()
-        )
-    size = Similarity(math.exp(vary.between(-0.24, 0.24)) / HEAD_HEIGHT, complex(*vary.rng.uniform(-0.17, 0.17, 2)))
-    view = head.frame.after(size).after(vary.nudge(0, 0, 0.33 if vary.chance(0.3) else 0.1))
-    patch = crop(scene.pixels, view, CROP)
-    cover = vary.cover(patch, HEAD_HEIGHT * 0.85) if vary.chance(0.2) else None
-    return net_input(vary.film(patch, blur=1.2)), *_targets(scene, view, cover)
+def _table(scene: Scene) -> Array:
+    """A row for each head: its parts, its height and roll as one number, and the trust in that roll or -1."""
+    rows = [
+        (head.centre, *parts, head.frame.linear, -1 if ignored else trust[0])
+        for head, parts, trust, ignored in scene.labels
+    ]
+    return np.array(rows, complex).reshape(-1, PARTS + 2)
 
 
-def _cell_loss(out: Tensor, targets: Tensor, regressed: int) -> Tensor:
-    """Focal loss on the scores and L1 on the offsets, for each positive cell."""
+class PartCrops:
+    def __init__(self, places: Places, features: float = 0.4) -> None:
+        """`features` is the share of heads that are shown at the size of their features."""
+        self.places, self.features, self.hard = places, features, list[Place]()
+        self._tables = {id(scene): _table(scene) for scene in places.scenes}
+        self._clear = np.zeros((CROP, CROP), np.float32)
+
+    def draw(self) -> tuple[Array, Array]:
+        places, vary, height = self.places, self.places.vary, HEAD_HEIGHT
+        kind, turn = vary.between(0, 1), vary.rng.normal(0, 0.12)
+        if kind < 0.52:
+            close = vary.chance(self.features)
+            scene, (head, *_) = places.head(with_parts=close)
+            height *= FEATURE_ZOOM if close else 1
+            head, turn = head._replace(roll=0), vary.between(0, math.tau) if vary.chance(ROLLED) else 1.5 * turn
+        elif self.hard and kind < 0.86:
+            scene, head = places.pick(self.hard)
+        else:
+            scene, head = places.near_miss() if kind > 0.95 else places.anywhere()
+        size, reach = cmath.exp(complex(vary.between(-0.24, 0.24), turn)) / height, 6 if height > HEAD_HEIGHT else 4
+        shift = complex(vary.between(-reach, reach), vary.between(-reach, reach))
+        view = head.frame.after(Similarity(size, 0)).after(Similarity(1, shift))
+        patch, cover = crop(scene.pixels, view, CROP), self._clear
+        if vary.chance(COVERED if kind < 0.52 else COVERED / 3):
+            shown = min((label.head for label in scene.labels), key=lambda h: abs(h.centre - head.centre), default=head)
+            cover = cover_head(vary, patch, (shown if kind < 0.52 else head).moved(view.inverse()))
+        targets = _targets(self._tables[id(scene)], complex(view.linear), complex(view.shift), cover)
+        return net_input(vary.film(patch, blur=1.2 * height / HEAD_HEIGHT)), targets
+
+
+def part_loss(scores: Tensor, frames: Tensor, targets: Tensor) -> Tensor:
+    """Focal loss on the scores, and L1 on each positive cell's frame. All are (batch, parts, cells, cells, ...)."""
     positive, counted = targets[..., 0] == 1, targets[..., 0] >= 0
-    error = functional.binary_cross_entropy_with_logits(out[..., 0], positive.float(), reduction="none")
-    offsets = (out[positive][:, 1 : 1 + regressed] - targets[positive][:, 1 : 1 + regressed]).abs().sum()
-    return ((error * (1.05 - (-error).exp()) * counted).sum() + offsets) / (positive.sum() + 10)
+    error = functional.binary_cross_entropy_with_logits(scores, positive.float(), reduction="none")
+    wanted = targets[positive]
+    misses = (frames[positive] - wanted[:, 1:-1]).abs() * torch.tensor(FRAME_WEIGHTS)
+    placing = misses[:, :-2].sum() + (misses[:, -2:].sum(1) * (0.3 + 0.7 * wanted[:, -1])).sum()
+    return (2 * (error * (1.05 - (-error).exp()) * counted).sum() + 0.5 * placing) / BATCH
 
 
-def head_peaks(net: PartNet, scene: Scene, tiles: Sequence[Tile]) -> list[tuple[float, Head]]:
-    """The whole-head detector alone: each peak's score and box."""
-    peaks = []
-    for tile in tiles:
-        found = respond(net, tile.patch(scene.pixels))
-        for centre, height, score in zip(found.centres.tolist(), found.heights.tolist(), found.found.gains[:, 0, 0]):
-            peaks.append((score, Head(centre, height, USUAL_ASPECT * height).moved(tile.to_frame)))
-    return peaks
+def seeds_in(net: PartNet, scene: Scene, least: Array, min_face: float) -> Iterator[tuple[int, float, Head, Head]]:
+    """Each peak's part and score, the head that it stands for, and a box around the peak at its level's size."""
+    plain = net.plain()
+    for tile in plan_tiles(GRID, *size_of(scene.pixels), min_face):
+        frame, height = tile.to_frame, HEAD_HEIGHT * tile.step
+        peaks = find_peaks(plain, tile.patch(scene.pixels), least)
+        for part, score, place, centre, linear in zip(*(field.tolist() for field in peaks)):
+            around = Head(frame.apply(place), height, USUAL_ASPECT * height)
+            yield part, score, head_of(linear, centre).moved(frame), around
 
 
-def _mine(net: PartNet, places: Places, count: int) -> list[Place]:
-    hard = []
+def _mine(net: PartNet, places: Places, count: int, parts: int) -> list[Place]:
+    hard, least = [], np.where(np.arange(PARTS) < parts, MINED_SCORE, np.inf)
     for scene in (places.pick(places.complete) for _ in range(count)):
-        tiles = plan_tiles(GRID, *size_of(scene.pixels), min_face=28)
-        hard += [Place(scene, head) for _, head in head_peaks(net, scene, tiles) if is_clutter(scene, head)]
+        found = seeds_in(net, scene, least, 28)
+        hard += [Place(scene, around) for *_, head, around in found if is_clutter(scene, head)]
     return hard
 
 
-def train_part_net(places: Places, steps: int, seed: int, progress: Progress) -> PartNet:
-    torch.manual_seed(seed)
-    net, hard = TrainablePartNet(), list[Place]()
+def train_part_net(
+    places: Places, steps: int, progress: Progress, checkpoint: Path | None = None, whole_only: bool = False
+) -> PartNet:
+    """`whole_only` gives all of the net to whole heads, for comparison."""
+    net, crops = TrainablePartNet(), PartCrops(places, 0) if whole_only else PartCrops(places)
+    parts, between_rounds = 1 if whole_only else PARTS, steps // (MINING_ROUNDS + 1) + 1
 
     def loss_at(step: int) -> Tensor:
-        if step in (steps // 5, steps // 2, 3 * steps // 4):
-            hard[:] = hard[::4] + _mine(net.export(), places, steps // 6)
-        patches, heads, parts = map(np.array, zip(*(_sample(places, hard) for _ in range(BATCH))))
-        trunk, head_targets = net.trunk(as_maps(patches)), torch.from_numpy(heads)
-        head_maps = net.heads(trunk).permute(0, 2, 3, 1)
-        part_maps = net.parts(trunk[..., 2:-2, 2:-2]).unflatten(1, (PARTS - 1, 3)).permute(0, 1, 3, 4, 2)
-        viewed = (head_targets[..., 0] == 1) & (head_targets[..., 4] != NEITHER)
-        views = functional.cross_entropy(head_maps[viewed][:, 4:], head_targets[viewed][:, 4].long(), reduction="sum")
-        somewhere = torch.from_numpy(parts[..., 0] == SOMEWHERE).flatten(2)
-        strongest = part_maps[..., 0].flatten(2).masked_fill(~somewhere, -30).amax(2)[somewhere.any(2)]
-        small = _cell_loss(part_maps, torch.from_numpy(parts), 2) + functional.softplus(-strongest).sum() / (4 * BATCH)
-        return _cell_loss(head_maps, head_targets, 3) + small + 0.3 * views / BATCH
+        if step >= between_rounds and (step % between_rounds == 0 or not crops.hard):
+            crops.hard = crops.hard[::3] + _mine(net.export(), places, min(steps // 6 + 1, 3000), parts)
+        patches, targets = map(np.array, zip(*(crops.draw() for _ in range(BATCH))))
+        trunk = net.trunk(as_maps(patches))
+        frames = net.frames(trunk).unflatten(1, (PARTS, FRAME_OUTPUTS)).permute(0, 1, 3, 4, 2)
+        return part_loss(net.scores(trunk)[:, :parts], frames[:, :parts], torch.from_numpy(targets)[:, :parts])
 
-    optimise(net, loss_at, progress(range(steps), "Part detectors"), steps, 0.03)
+    optimise(net, loss_at, progress(range(steps), "Part detectors"), steps, 0.03, checkpoint)
+    with torch.no_grad():
+        net.scores[-1].bias[parts:] = -1e3  # untrained parts never respond
     return net.export()

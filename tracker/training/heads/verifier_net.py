@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,24 +14,31 @@ from tracker.compute.network import Network
 from tracker.compute.patches import standardise
 from tracker.compute.resample import as_pixels, crop
 from tracker.detection.verifier import CROP, HEAD_HEIGHT, OUTPUTS, Verifier, view_of
-from tracker.geometry import USUAL_ASPECT, Array, Similarity
+from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 from tracker.progress import Progress
+from tracker.training.heads.covers import cover_head
 from tracker.training.heads.crops import Place, Places, is_clutter
-from tracker.training.nets import Spec, Stack, as_maps, optimise, polish
+from tracker.training.nets import Spec, Stack, as_maps, optimise
 
 BATCH, HEADS, ROUNDS = 128, 56, 7
 LAYERS = [
-    *(Spec(16, 4, 2), Spec(32, 3, 2), Spec(48, 3, 1, 1), Spec(64, 3, 2, 1), Spec(64, 3, 1, 1), Spec(96, 3, 2, 1)),
+    *(
+        Spec(16, 4, 2, normalised=False),
+        Spec(32, 3, 2),
+        Spec(48, 3, 1, 1),
+        Spec(64, 3, 2, 1),
+        Spec(64, 3, 1, 1),
+        Spec(96, 3, 2, 1),
+    ),
     *(Spec(128, 3), Spec(OUTPUTS, hidden=False)),
 ]
 NO_TARGET = [0.0] * (2 * OUTPUTS - 2)
+CENTRED = Head(0j, HEAD_HEIGHT, USUAL_ASPECT * HEAD_HEIGHT)
 
 
-def _film(places: Places, patch: Array) -> Array:
-    if places.vary.chance(0.25):
-        places.vary.cover(patch, HEAD_HEIGHT * 0.85)
-    if places.rare_cases and places.vary.chance(0.1):
-        places.vary.clip(patch, HEAD_HEIGHT)
+def _film(places: Places, patch: Array, head: Head, covered: float) -> Array:
+    if places.vary.chance(covered):
+        cover_head(places.vary, patch, head)
     return standardise(places.vary.film(patch, blur=2))
 
 
@@ -42,22 +50,25 @@ def _head(places: Places) -> tuple[Array, list[float]]:
     seen = label.head.moved(view.inverse())
     centre, aspect = seen.centre / HEAD_HEIGHT, seen.width / seen.height / USUAL_ASPECT
     wanted = centre.real, centre.imag, math.log(seen.height / HEAD_HEIGHT), math.log(aspect), *seen[3:]
-    return _film(places, crop(scene.pixels, view, CROP)), [*wanted, 2, 2, 1.5, 0.5, *label.trust]
+    return _film(places, crop(scene.pixels, view, CROP), seen, 0.33), [*wanted, 2, 2, 1.5, 0.5, *label.trust]
 
 
 def _clutter(places: Places, proposed: Sequence[Place], hard: Sequence[Place]) -> tuple[Array, list[float]]:
     kind = places.vary.between(0, 1)
-    if places.rare_cases and kind > 0.93:
+    if kind > 0.93:
         scene, label = places.head()
         patch = places.vary.printed(crop(scene.pixels, view_of(label.head), CROP), HEAD_HEIGHT)
         moved = Similarity(1, (CROP - 1) / 2 * (1 + 1j)).after(places.vary.nudge(2, 0.12, 0.15))
-        return _film(places, crop(as_pixels(cv2.convertScaleAbs(patch)), moved, CROP)), NO_TARGET
-    if kind < 0.1 or not proposed:
+        return _film(places, crop(as_pixels(cv2.convertScaleAbs(patch)), moved, CROP), CENTRED, 0.1), NO_TARGET
+    if kind > 0.9:  # so that a hypothesis with the wrong roll loses to the right one
+        scene, (head, *_) = places.head()
+        head = head._replace(roll=head.roll + places.vary.between(1.4, math.tau - 1.4))
+    elif kind < 0.08 or not proposed:
         scene, head = places.near_miss()
     else:
         scene, head = places.pick(hard if hard and kind < 0.65 else proposed)
     view = view_of(head).after(places.vary.nudge(1.2, 0.07, 0.12))
-    return _film(places, crop(scene.pixels, view, CROP)), NO_TARGET
+    return _film(places, crop(scene.pixels, view, CROP), CENTRED, 0.2), NO_TARGET
 
 
 def _hardest(net: Network, candidates: Sequence[Place]) -> list[Place]:
@@ -73,15 +84,16 @@ def _hardest(net: Network, candidates: Sequence[Place]) -> list[Place]:
     return [place for _, place in sorted(scored, key=lambda pair: -pair[0])[: len(candidates) // 10]]
 
 
-def train_verifier_net(places: Places, proposed: Sequence[Place], steps: int, seed: int, progress: Progress) -> Network:
+def train_verifier_net(
+    places: Places, proposed: Sequence[Place], steps: int, progress: Progress, checkpoint: Path
+) -> Network:
     """`proposed` is the clutter that the constellation lets through."""
-    torch.manual_seed(seed)
-    net, hard = Stack(1, LAYERS), list[Place]()
+    net, hard, between_rounds = Stack(1, LAYERS), list[Place](), steps // ROUNDS + 1
     is_head = (torch.arange(BATCH) < HEADS).float()
 
     def loss_at(step: int) -> Tensor:
-        if step and step % (steps // ROUNDS + 1) == 0 and proposed:
-            fresh = [places.pick(proposed) for _ in range(3 * steps)] + [places.near_miss() for _ in range(steps // 2)]
+        if step >= between_rounds and (step % between_rounds == 0 or not hard) and proposed:
+            fresh = [places.pick(proposed) for _ in range(2 * steps)] + [places.near_miss() for _ in range(steps // 4)]
             hard[:] = _hardest(net.export(), [*hard, *fresh])
         samples = [_head(places) if i < HEADS else _clutter(places, proposed, hard) for i in range(BATCH)]
         patches, targets = (np.array(column, np.float32) for column in zip(*samples))
@@ -89,7 +101,5 @@ def train_verifier_net(places: Places, proposed: Sequence[Place], steps: int, se
         placing = (functional.smooth_l1_loss(out[:, 1:], wanted, reduction="none", beta=0.02) * weights).sum() / HEADS
         return 2 * functional.binary_cross_entropy_with_logits(out[:, 0], is_head) + placing
 
-    optimise(net, loss_at, progress(range(steps), "Verifier"), steps, 0.1)
-    places.rare_cases = True
-    polish(net, loss_at, progress(range(steps // 8), "Prints and edges"), steps // 8, 1.5e-4)
+    optimise(net, loss_at, progress(range(steps), "Verifier"), steps, 0.1, checkpoint)
     return net.export()
