@@ -3,7 +3,6 @@
 import pytest
 from scripted import TUNING, head, looks, move
 
-from tracker.geometry import Head
 from tracker.tracking.roster import Roster
 from tracker.tracking.track import COASTING, DETECTED, LOST, OCCLUDED, UNPLACED, Outcome
 
@@ -69,13 +68,6 @@ def test_a_head_behind_another_is_reported_for_a_moment():
 def test_a_head_is_not_behind_one_that_took_its_place(gone):
     admit(gone, head(100), looks(1), 0.1)
     assert not gone.review(0.1)
-
-
-def test_where_a_printed_face_would_be():
-    roster = Roster(TUNING)
-    admit(roster, head(100), looks(0), 0)
-    places = [Head(100 + 360j, 180, 130), Head(100 + 360j, 70, 50), Head(300 + 360j, 180, 130)]
-    assert [roster.is_on_a_chest(each) for each in places] == [True, False, False]
 
 
 def test_an_absent_track_cannot_coast(gone):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +17,12 @@ from tracker.geometry import Array
 from tracker.identity.model import IdentityModel
 from tracker.io.images import LARGEST_SIDE, PHOTO_LIMIT, is_too_large_a_photo
 from tracker.io.model_files import load_model
-from tracker.tracking.lookahead import smoothed
+from tracker.tracking.lookahead import Timed, smoothed
 from tracker.tracking.loop import FrameLoop
 from tracker.tracking.results import Face, Result
 from tracker.tracking.settings import Settings
 from tracker.tracking.tuning import Tuning
 
-Timed = TypeVar("Timed", bound=tuple[Any, ...])
 File = str | os.PathLike[str]
 _WARM: set[tuple[object, ...]] = set()  # the kinds of tracker whose kernels are loaded
 

@@ -14,7 +14,7 @@ from tracker.geometry import Array, Head
 class HeadSearch:
     def __init__(self, model: HeadModel, width: int, height: int, min_face: float, tuning: SearchTuning) -> None:
         self.model, self.min_face, self.size, self.tuning = model, min_face, (width, height), tuning
-        self._frame, self._rejected = 0, deque[tuple[int, Proposal]](maxlen=tuning.rejected_count)
+        self._time, self._rejected = 0.0, deque[tuple[float, Proposal]](maxlen=tuning.rejected_count)
         self._whole = plan_tiles(model.detector.grid, width, height, min_face)
 
     @cached_property
@@ -22,7 +22,8 @@ class HeadSearch:
         return Schedule(self.model.detector.grid, *self.size, self.min_face, self.tuning.schedule)
 
     def in_frame(self, head: Head) -> bool:
-        return 0 <= head.centre.real < self.size[0] and 0 <= head.centre.imag < self.size[1]
+        (width, height), beyond = self.size, self.tuning.beyond_edge * head.height
+        return -beyond <= head.centre.real < width + beyond and -beyond <= head.centre.imag < height + beyond
 
     def is_tall_enough(self, head: Head) -> bool:
         return head.height >= self.tuning.least_height * self.min_face
@@ -37,8 +38,8 @@ class HeadSearch:
             abs(old.head.centre - centre) < tuning.rejected_distance * height
             and 1 / tuning.rejected_growth < old.head.height / height < tuning.rejected_growth
             and proposal.log_ratio < min(old.log_ratio + tuning.stronger, tuning.strong)
-            and self._frame - frame < tuning.rejected_frames
-            for frame, old in self._rejected
+            and self._time - time < tuning.rejected_seconds
+            for time, old in self._rejected
         )
 
     def _confirm(
@@ -60,7 +61,7 @@ class HeadSearch:
                 found.append(detection)
                 settled += [head] if detection.log_odds > tuning.certain else []
             elif detection.log_odds < least - tuning.rejected_margin:
-                self._rejected.append((self._frame, proposal))
+                self._rejected.append((self._time, proposal))
         return suppress(found)
 
     def everywhere(
@@ -78,14 +79,18 @@ class HeadSearch:
             found = suppress(found + self._confirm(pixels, level, least, heads))
         return found
 
-    def notice(self, before: Array, after: Array, known: Sequence[Head]) -> None:
-        """Take in two frames' thumbnails, so that `next_part` goes first to where the picture changed."""
-        self._schedule.notice(before, after, known)
-
-    def next_part(self, pixels: Array, least: float, known: Sequence[Head], taller_than: float = 0) -> list[Detection]:
-        """The heads in this frame's share of the scan."""
-        self._frame += 1
-        if not (tiles := self._schedule.due(bool(known), taller_than)):
+    def next_part(
+        self,
+        pixels: Array,
+        least: float,
+        known: Sequence[Head],
+        thumbnails: tuple[Array, Array],
+        seconds: float,
+        taller_than: float = 0,
+    ) -> list[Detection]:
+        """The heads in this frame's share of the scan. `thumbnails` are those of `seconds` ago and of now."""
+        self._time += seconds
+        if not (tiles := self._schedule.due(*thumbnails, known, seconds, taller_than)):
             return []
         fresh = [
             each

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class ScheduleTuning:
-    # The frames that a round of the scan takes:
-    eager_round: int = 11  # with motion and no face in view
-    usual_round: int = 30
-    full_round: int = 110  # with all the faces that are wanted
-    calm_frames: int = 22  # without motion, after which an empty scene gets the usual round
+    # The seconds between two scans of a tile:
+    still_round: float = 1.5  # where nothing changes
+    full_round: float = 4.0  # the same, with all the faces that are wanted
+    moving_round: float = 0.15  # after a plain change
+    eager_round: float = 0.08  # the same, with no face in view
+    fastest_round: float = 0.33  # of all tiles, however much changes
+    long_step: float = 0.45  # seconds between frames, from which each is scanned whole
+    shortest_step: float = 1 / 240  # seconds that a frame counts for, whatever its timestamp
 
     tile_cells: int = 16  # a tile's side: small enough for even frame times, large enough that margins cost little
     plain_change: float = 0.2  # of full brightness, between two frames
-    motion: float = 0.1  # the squared share of a plain change from which a scene is not calm
-    change_frames: float = 25.0  # a plain change counts as this many frames of waiting
-    head_reach: complex = 0.7 + 0.8j  # head heights, across and down, within which a known head explains a change
+    # Head heights to each side, above and below, within which a known head explains a change.
+    head_reach: tuple[float, float, float] = (0.7, 0.8, 0.8)
     # Heads that are large for the frame are the cheapest to look for, and the most missed.
     usual_height: float = 0.11  # of the root of the frame's area: tiles for such heads are scanned once a round
     least_rate: float = 0.3  # scans a round
@@ -29,10 +31,11 @@ class SearchTuning:
     same_size: float = 1.8  # unless they are this many times as tall
     larger: float = 1.2  # times as tall as a head, to take its place among `max_faces`
     least_height: float = 0.9  # of `min_face`
+    beyond_edge: float = 0.15  # head heights by which a head's centre may lie outside the frame
 
     # A hypothesis that failed is not verified again for a while, unless it grows stronger.
     rejected_margin: float = 2.0  # log odds under the threshold
-    rejected_frames: int = 60
+    rejected_seconds: float = 2.0
     rejected_count: int = 64
     rejected_distance: float = 0.15  # head heights, within which two hypotheses are one
     rejected_growth: float = 1.25  # and the ratio of their heights

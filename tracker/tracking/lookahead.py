@@ -12,16 +12,19 @@ from tracker.fitting.fitter import Fit
 from tracker.fitting.pose import Angles
 from tracker.fitting.smoothing import denoised_points, revised_points
 from tracker.geometry import Array
+from tracker.tracking.backtracking import Earlier, followed_back
 from tracker.tracking.faces import FaceBuilder
 from tracker.tracking.loop import FrameLoop
 from tracker.tracking.results import Face, Result
 
 Item = TypeVar("Item")
+Timed = TypeVar("Timed", bound=tuple[Any, ...])  # a frame, its timestamp, and anything else
 
 
 class Moment(NamedTuple):
     payload: Any
     result: Result
+    faces: list[Face]  # the result's, and those that were followed back to it
     builder: FaceBuilder  # as it was on that frame
     fits: dict[int, Fit]  # by id
     points: dict[int, Array]  # each fit's evidence, once it is revised
@@ -70,15 +73,25 @@ def _rejoined(faces: Iterable[Face], joins: Iterable[tuple[int, int]]) -> tuple[
     return tuple(by_id.values())
 
 
-def smoothed(pairs: Iterable[tuple[Item, Result]], loop: FrameLoop) -> Iterator[tuple[Item, Result]]:
+def smoothed(pairs: Iterable[tuple[Timed, Result]], loop: FrameLoop) -> Iterator[tuple[Timed, Result]]:
     """`pairs` must come lazily from `loop`, whose fits are read after each."""
+    back = loop.tuning.track.back_frames
     tuning, joins = loop.tuning.fit.smoothing, list[tuple[int, int]]()  # those of the frames read ahead
 
     def moments() -> Iterator[Moment]:
+        recent, known = deque[Earlier](maxlen=back), set[int]()
         for payload, result in pairs:
-            fits = {track.id: track.latest.fit for track in loop.roster.present if track.latest.fit}
+            present, faces = loop.roster.present, list(result.faces)
+            if loop.changed:
+                recent.clear()
+            for track in (each for each in present if each.id not in known and not result.joined):
+                for frame, face in zip(recent, followed_back(loop, track, payload[0], recent)):
+                    frame.faces.append(face)
+            recent.appendleft(Earlier(payload[0], result.timestamp, faces))
+            known = {track.id for track in present}
+            fits = {track.id: track.latest.fit for track in present if track.latest.fit}
             joins.extend(result.joined)
-            yield Moment(payload, result, loop.builder, fits, {}, {t.id: t.latest.angles for t in loop.roster.present})
+            yield Moment(payload, result, faces, loop.builder, fits, {}, {t.id: t.latest.angles for t in present})
 
     def refitted(face: Face, past: list[Moment], now: Moment, future: list[Moment]) -> Face:
         fit, near = now.fits[face.id], [now, *_unbroken(past, face.id), *_unbroken(future, face.id)]
@@ -86,8 +99,9 @@ def smoothed(pairs: Iterable[tuple[Item, Result]], loop: FrameLoop) -> Iterator[
         points = np.array([moment.points[face.id] for moment in near])
         return now.builder.refitted(face, fit, denoised_points(fit, points, times, tuning), now.angles[face.id])
 
-    revised = (_revised(now, future) for _, now, future in _windows(moments(), 0, tuning.ahead))
+    held = _windows(moments(), 0, max(tuning.ahead, back))
+    revised = (_revised(now, future[: tuning.ahead]) for _, now, future in held)
     for past, now, future in _windows(revised, tuning.neighbours, tuning.neighbours):
-        faces = (refitted(face, past, now, future) if face.id in now.fits else face for face in now.result.faces)
+        faces = (refitted(face, past, now, future) if face.id in now.fits else face for face in now.faces)
         yield now.payload, now.result._replace(faces=_rejoined(faces, joins))
         del joins[: len(now.result.joined)]

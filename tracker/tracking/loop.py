@@ -1,5 +1,7 @@
 """The frame loop: follow the heads that are known, then look for new ones."""
 
+import math
+
 import numpy as np
 
 from tracker.btsm.model import ShapeModel
@@ -38,7 +40,8 @@ class FrameLoop:
         self.heads, self.shapes, self.tuning, self.roster = heads, shapes, tuning, Roster(tuning)
         self.identities, self.recogniser = identities, Recogniser(identities, self.roster, tuning)
         self.scene = Scene(tuning.track)
-        self._size, self._rescan = (0, 0), False
+        self._size, self._rescan, self._time = (0, 0), False, -math.inf
+        self.changed = True  # the last frame was unlike the one before, as after a cut
         self._joined: tuple[tuple[int, int], ...] = ()  # on this frame
         self._adopt(settings)
 
@@ -75,10 +78,9 @@ class FrameLoop:
         """Run every kernel once, on a blank picture."""
         pixels, head = as_pixels(np.zeros((96, 96), np.uint8)), Head(32 + 32j, 40.0, 30.0)
         rehearsal = FrameLoop(self.heads, self.shapes, self.identities, self.settings, self.tuning)
-        for time in range(2):
+        for time in (0, 0.1):
             rehearsal.update(pixels, time)
-        self.heads.warm_up()
-        self.heads.recheck(pixels, head)
+        self.heads.warm_up(pixels, head)
         fitter = rehearsal.fitter
         fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
         fitter.refit(fit, revised_points(fit, []))
@@ -107,7 +109,7 @@ class FrameLoop:
         (changed, cut), roster, self._joined = self._scene_change(pixels), self.roster, ()
         if roster.absent or self.settings.remember is not None:
             roster.expire(time, self.settings.remember)
-        due = []
+        due, seconds, self._time, self.changed = [], time - self._time, time, changed
         for track in list(roster.present):
             clock.detected()
             if prior := self._follow(pixels, track, time, cut):
@@ -117,7 +119,7 @@ class FrameLoop:
         if cut:
             roster.cut()
         doubted = [self._look(pixels, track, prior, time) for track, prior in due if track in roster.present]
-        if sightings := [*filter(None, doubted), *self._discover(pixels, thorough=changed or self._rescan)]:
+        if sightings := [*filter(None, doubted), *self._discover(pixels, seconds, thorough=changed or self._rescan)]:
             self._identify(pixels, sightings, time)
         occluded = roster.review(time)
         followed, latest = self.tuning.track.followed, [(track.id, track.latest) for track in roster.present]
@@ -142,6 +144,12 @@ class FrameLoop:
             self.roster.lose(track)
         return True, True
 
+    def is_in_view(self, head: Head) -> bool:
+        """Whether a head that is being followed is still inside the frame, and of a size that can be."""
+        tuning = self.tuning.track
+        shortest, tallest = tuning.least_height * self.search.min_face, tuning.most_height * max(self._size)
+        return self.search.in_frame(head) and shortest < head.height < tallest
+
     def _follow(self, pixels: Array, track: Track, time: float, cut: bool) -> Prior | None:
         """Move a track on, or lose it. If its descriptor is due, returns the prior that it is still its person."""
         tuning, priors, roster, coasted = self.tuning.track, self.tuning.identity, self.roster, track.state is COASTING
@@ -149,9 +157,7 @@ class FrameLoop:
             if self.settings.warm_start and not cut:
                 outcome = continued(track.latest, outcome, self.fitter, time - track.motion.time, tuning)
             track.advance(outcome, time, tuning)
-        shortest, tallest = tuning.least_height * self.search.min_face, tuning.most_height * max(self._size)
-        in_view = outcome and self.search.in_frame(outcome.head) and shortest < outcome.head.height < tallest
-        if not outcome or not in_view or (cut and outcome.state is COASTING):
+        if not outcome or not self.is_in_view(outcome.head) or (cut and outcome.state is COASTING):
             roster.lose(track)
         elif outcome.state is not COASTING:
             suddenness = track.watch.suddenness(pixels, outcome.head)
@@ -196,20 +202,24 @@ class FrameLoop:
         for pair in self.roster.merged():
             self.roster.lose(min(pair, key=claim))
 
-    def _discover(self, pixels: Array, thorough: bool) -> list[Sighting]:
-        roster, tuning, larger = self.roster, self.tuning.track, self.tuning.search.larger
-        least, most = self.settings.log_odds, self.settings.max_faces
-        known = [track.latest.head for track in roster.present]
+    def _new_heads(self, pixels: Array, known: list[Head], seconds: float, thorough: bool) -> list[Detection]:
+        roster, tuning, least, most = self.roster, self.tuning.track, self.settings.log_odds, self.settings.max_faces
         if thorough:
-            found, self._rescan = self.search.everywhere(pixels, least, known, most), False
-        elif most and len(known) >= most:
-            found = self.search.next_part(pixels, least, known, larger * min(head.height for head in known))
-        else:
-            self.search.notice(self.scene.before, self.scene.now, known)
-            lately = roster.absent[max(len(roster.absent) - tuning.watched, 0) :]
-            watched = [track.motion.head for track in lately if track.state is not UNPLACED]
-            found = [self.heads.search_near(pixels, h, tuning.watch_reach) for h in watched if not is_among(h, known)]
-            found = [each for each in found if each.log_odds > least] + self.search.next_part(pixels, least, known)
+            self._rescan = False
+            return self.search.everywhere(pixels, least, known, most)
+        is_full = most and len(known) >= most
+        taller_than = self.tuning.search.larger * min(head.height for head in known) if is_full else 0
+        found = self.search.next_part(pixels, least, known, (self.scene.before, self.scene.now), seconds, taller_than)
+        if roster.absent:
+            places = [track.motion.head for track in roster.absent if track.state is not UNPLACED]
+            watched = [head for head in places if head.height > taller_than][::-1][: tuning.watched]
+            near = (self.heads.search_near(pixels, h, tuning.watch_reach) for h in watched if not is_among(h, known))
+            found += [each for each in near if each.log_odds > least]
+        return found
+
+    def _discover(self, pixels: Array, seconds: float, thorough: bool) -> list[Sighting]:
+        known, most = [track.latest.head for track in self.roster.present], self.settings.max_faces
+        found = self._new_heads(pixels, known, seconds, thorough)
         sightings: list[Sighting] = []
         for seen in sorted(found, key=lambda each: -(each.head.height if most else each.log_odds)):
             wanted = self._has_room(seen.head) and not is_among(seen.head, known)
@@ -245,18 +255,16 @@ class FrameLoop:
     def _is_credible(self, outcome: Outcome, expected: bool) -> bool:
         """Less is asked of a head that is taken for someone who was just here."""
         tuning, fit = self.tuning.track, outcome.fit
-        fits_poorly = fit and self.fitter.self_checking and fit.log_odds < tuning.plain_fit
-        if not expected and fits_poorly and self.roster.is_on_a_chest(outcome.head):
-            return False
         margin = -tuning.unfitted if expected else tuning.video_margin
         return head_log_odds(outcome.log_odds, fit, tuning) > self.settings.log_odds + margin
 
     def _result(self, pixels: Array, found: list[Reported], clock: Stopwatch, time: float) -> Result:
         parts: tuple[Array, ...] = ()
+        usual = parts
         if self.settings.show_parts:
-            reach = self.tuning.track.parts_reach
-            best = filter(None, (self.heads.constellation_near(pixels, head, reach) for _, head, *_ in found))
+            best = [each for _, head, *_ in found if (each := self.heads.constellation_at(pixels, head))]
             parts = tuple(frozen(as_xy(each.parts)) for each in best)
+            usual = tuple(frozen(as_xy(each.usual)) for each in best)
         clock.detected()
         faces = tuple([self.builder.face(*each) for each in found])
-        return Result(faces, Timings(*clock.totals()), time, parts, self._joined)
+        return Result(faces, Timings(*clock.totals()), time, parts, self._joined, usual)

@@ -94,3 +94,4 @@ class Result(NamedTuple):
     timestamp: float  # seconds
     parts: tuple[Array, ...] = ()  # with `show_parts`: (F, 2) for each constellation, NaN where a part is missing
     joined: tuple[tuple[int, int], ...] = ()  # ids that end here, each with the earlier id of the same person
+    expected_parts: tuple[Array, ...] = ()  # beside `parts`: where the constellation expects each, found or not

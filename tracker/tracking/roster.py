@@ -87,13 +87,6 @@ class Roster:
         """Whether no track but its own overlaps a head."""
         return all(other is track or overlap(other.motion.head, head) < self.tuning.alone for other in self.present)
 
-    def is_on_a_chest(self, head: Head) -> bool:
-        """Whether a head lies where a face printed on a shirt would: right under a smaller one."""
-        tuning, (top, bottom) = self.tuning, self.tuning.chest_down
-        wearers = (track.motion.head for track in self.present)
-        places = (each.frame.undo(head.centre) for each in wearers if head.height / each.height > tuning.chest_height)
-        return any(abs(place.real) < tuning.chest_across and top < place.imag < bottom for place in places)
-
     def _cover(self, track: Track, place: Head) -> Head | None:
         """The head at `place` of someone whom this track has been seen with."""
         for other in self.present:

@@ -38,7 +38,7 @@ class TrackTuning:
     search_reach: float = 0.9  # around a head that is not where it was expected
     watch_reach: float = 0.7  # around an absent head's last place
     watched: int = 2  # absent heads whose last place is searched on every frame
-    parts_reach: float = 0.3  # around a head whose parts are shown
+    back_frames: int = 24  # through which `smooth` follows a new head backwards
     coast_seconds: float = 0.8
     coast_match: float = 0.6  # the least correlation with its template
     least_height: float = 0.5  # of `min_face`
@@ -63,10 +63,6 @@ class TrackTuning:
     alone: float = 0.25  # the overlap up to which its descriptor is its own
     crowded: float = 0.4  # from which it may be occluded, and its track led astray
     merged: float = 0.7  # from which two tracks are on one head
-    # Where a face printed on a shirt lies, in the wearer's head heights.
-    chest_across: float = 0.6
-    chest_down: tuple[float, float] = (1.0, 2.5)
-    chest_height: float = 1.2
 
 
 class Tuning(NamedTuple):
