@@ -49,6 +49,16 @@ def draw_circle(image: Array, centre: Array, radius: float, colour: Colour, widt
     cv2.circle(image, (x, y), size, colour, width, cv2.LINE_AA, BITS)
 
 
+def _constellation(image: Array, places: Array, missing: Array) -> None:
+    """Linked circles for the parts that were found, and a cross where each missing one should be."""
+    radius, found = 8 * text_scale(image), places[~missing]
+    draw_lines(image, np.array([(found[0], part) for part in found[1:]]), WHITE, 1)
+    for part in found:
+        draw_circle(image, part, radius, WHITE, 1)
+    for stroke in (np.array([(-1, -1), (1, 1)]), np.array([(-1, 1), (1, -1)])):
+        draw_lines(image, places[missing][:, None] + radius * stroke, DOUBT, 2)
+
+
 def draw_contours(
     image: Array, points: Array, links: Array, colour: Colour, width: int, chosen: Array | slice = EVERY
 ) -> None:
@@ -175,8 +185,5 @@ class Painter:
         """Draw on `image` itself. `observer` is the setting that gave the result."""
         for face in result.faces:
             self._face(image, face, placing, observer)
-        for parts in result.parts:
-            found = placing.points(parts[~np.isnan(parts[:, 0])])
-            draw_lines(image, np.array([(found[0], part) for part in found[1:]]), WHITE, 1)
-            for part in found:
-                draw_circle(image, part, 8 * text_scale(image), WHITE, 1)
+        for parts, expected in zip(result.parts, result.expected_parts):
+            _constellation(image, placing.points(np.where(np.isnan(parts), expected, parts)), np.isnan(parts[:, 0]))
