@@ -20,6 +20,7 @@ SECTIONS = (
     "identity",
     "solid",
     "signals",
+    "hard",
     "speed",
 )
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "NUMBA")}

@@ -29,6 +29,7 @@ from common import (
     rows,
     sample_photos,
 )
+from hard import hard
 from signals import signals
 from solid import solid
 from systems import SYSTEMS
@@ -273,7 +274,7 @@ def speed(system: Any, data: Path) -> Figures:
 
 SECTIONS = {
     f.__name__: f
-    for f in (landmarks, detection, stability, footage, tracking, altered, identity, solid, signals, speed)
+    for f in (landmarks, detection, stability, footage, tracking, altered, identity, solid, signals, hard, speed)
 }
 
 if __name__ == "__main__":
