@@ -30,7 +30,9 @@ def frame_edge(vary: Augmenter, patch: Array, face: float) -> Array:
 
 
 def board(vary: Augmenter, patch: Array, face: float) -> Array:
-    """A door, a book or a screen."""
+    """A door, a book, a screen or a curtain."""
     size = len(patch)
     material = vary.texture(size) if vary.chance(0.7) else vary.cloth(size) + vary.between(0, 180)
+    if vary.chance(0.25):
+        material = cv2.resize(vary.texture(size)[: size // 8], (size, size))
     return vary.lay(patch, (_half_plane(vary, size, face)[1] > 0) * np.uint8(255), material)

@@ -23,6 +23,7 @@ from tracker.training.data.meaning import Meaning, read_meaning
 UNKNOWN_PARTS = np.full(4, np.nan, complex)
 WILD_WEIGHT = 3.0  # faces in the wild are the fewest and the hardest
 EYES_TO_CHIN = 0.6  # of a head's height
+NOSE_REACH = 0.33  # from the middle of its box to a profile's nose
 LARGEST_BOX = 100_000  # pixels
 
 
@@ -115,7 +116,10 @@ def _posed(table: Path, progress: Progress) -> Iterator[Scene]:
         yaw, pitch = (row.number(angle) if row.has(angle) else 0 for angle in ("yaw", "pitch"))
         head = labelled_box(row)._replace(yaw=np.radians(meaning.yaw_scale * yaw), pitch=-np.radians(pitch))
         trust = 0.3, meaning.angle_trust * row.has("yaw"), meaning.angle_trust * row.has("pitch")
-        yield Scene(as_pixels(read_grey(photo)), [Label(head, _parts(row, meaning, yaw), trust)], False, meaning.weight)
+        parts = _parts(row, meaning, yaw)
+        if not row.has("yaw") and np.isfinite(parts[2]):  # good enough to put a mask on
+            head = head._replace(yaw=np.arcsin(np.clip(-head.frame.undo(parts[2]).real / NOSE_REACH, -1, 1)))
+        yield Scene(as_pixels(read_grey(photo)), [Label(head, parts, trust)], False, meaning.weight)
 
 
 def _with_surroundings(scene: Scene, backdrop: Array) -> Scene:
@@ -133,6 +137,12 @@ def _with_surroundings(scene: Scene, backdrop: Array) -> Scene:
     shift = Similarity(1, pad * (1 + 1j))
     label = scene.labels[0]._replace(head=head.moved(shift), parts=shift.apply(scene.labels[0].parts))
     return scene._replace(pixels=as_pixels(blend), labels=[label])
+
+
+def sets_in(data: Path) -> list[Path]:
+    """The folders that `load_scenes` reads."""
+    usual = (data / name / "train" for name in ("detection", "landmarks", "backgrounds"))
+    return [*filter(Path.exists, usual), *(table.parent for table in sorted(data.glob("heads/*/labels.csv")))]
 
 
 def load_scenes(data: Path, progress: Progress) -> list[Scene]:

@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from tracker.compute.resample import as_pixels, crop
-from tracker.geometry import Array, Head, as_xy
+from tracker.geometry import USUAL_ASPECT, Array, Head, as_xy
 from tracker.training.data.augment import Augmenter
 from tracker.training.data.edges import board, frame_edge
 from tracker.training.data.scenes import Label, Scene
 
 FEATURES = 0.8  # the extent of a face's landmarks, in head heights
-_JAW = np.exp(1j * np.linspace(0.15, math.pi - 0.15, 7))
+BOX_DEPTH = 0.25  # of the box's centre, forward of the ears
+EARS = np.array([(0.4, -0.05, 0), (0.38, 0.17, 0)])
 _SUBPIXEL = 4  # bits
 
 
@@ -20,31 +21,51 @@ def _polyline(head: Head, size: int, points: Array) -> Array:
     return (as_xy(head.frame.apply(points) + (size - 1) / 2 * (1 + 1j)) * 2**_SUBPIXEL).astype(np.int32)
 
 
+def _seen(head: Head, points: Array) -> Array:
+    """Rows of (aside, down, forward of the ears) in head units, and their mirror images, as the head is turned."""
+    (aside, down, forward), wide = np.r_[points, points * (-1, 1, 1)].T, head.width / head.height / USUAL_ASPECT
+    aside, forward = aside * min(max(wide, 0.9), 1.15), forward - BOX_DEPTH
+    return aside * math.cos(head.yaw) - forward * math.sin(head.yaw) + 1j * (down + forward * math.sin(head.pitch))
+
+
 def face_mask(vary: Augmenter, patch: Array, head: Head) -> Array:
-    """Pleated paper or cloth, from the bridge of the nose to the chin, with straps to the ears."""
-    size, half = len(patch), head.width / head.height * vary.between(0.42, 0.54)
-    bridge = complex(-0.3 * math.sin(head.yaw) + vary.between(-0.03, 0.03), vary.between(-0.06, 0.14))
-    corner, chin = bridge.imag + vary.between(0.02, 0.16), vary.between(0.48, 0.62)
-    jaw = half * _JAW.real + 0.4 * bridge.real * _JAW.imag + 1j * (corner + (chin - corner) * _JAW.imag)
-    outline = _polyline(head, size, np.r_[bridge - 0.08 + 0.015j, bridge + 0.08 + 0.015j, jaw])
-    mask = cv2.fillPoly(np.zeros((size, size), np.uint8), [outline], (255,), cv2.LINE_AA, _SUBPIXEL)
-    if vary.chance(0.6):
-        straps = [_polyline(head, size, np.array([end, 1.3 * end.real - 0.05j])) for end in jaw[[0, -1]]]
-        cv2.polylines(mask, straps, False, (160,), 1, cv2.LINE_AA, _SUBPIXEL)
+    """Pleated paper, cloth or a cup, from the nose to under the chin, with straps to the ears."""
+    size, top, cup, back = len(patch), vary.between(-0.06, 0.1), vary.between(0, 0.3) ** 2, vary.between(0.08, 0.3)
+    sides = np.array([(0.37, top + vary.between(0.06, 0.2), back), (0.32, 0.42, back)])
+    front = [(0.05, top, 0.5), (0.28, top + 0.06, 0.36), (0.08, 0.2, 0.57 + cup), (0.12, 0.38, 0.54 + cup)]
+    chin = [(0.13, vary.between(0.5, 0.62), forward) for forward in (0.44, 0.28)]
+    hull = cv2.convexHull(_polyline(head, size, _seen(head, np.r_[front, chin, sides])))
+    mask = cv2.fillConvexPoly(np.zeros((size, size), np.uint8), hull, (255,), cv2.LINE_AA, _SUBPIXEL)
+    if vary.chance(0.7):
+        straps = np.c_[_seen(head, sides), _seen(head, EARS)][[head.yaw > -0.4] * 2 + [head.yaw < 0.4] * 2]
+        cv2.polylines(mask, list(_polyline(head, size, straps)), False, (150,), 1, cv2.LINE_AA, _SUBPIXEL)
     kind = vary.between(0, 1)
-    if kind < 0.12:
+    if kind < 0.1:
         return vary.lay(patch, mask, vary.texture(size))
-    shade = vary.between(8, 70) if kind < 0.38 else min(vary.between(0.9, 2.1) * float(patch.mean()) + 20, 260)
-    folds = cv2.resize(vary.field(int(vary.between(8, 30)))[:, :5], (size, size))
-    return vary.lay(patch, mask, shade * (1 + vary.between(0, 0.13) * folds))
+    skin = float(patch[size // 3 : -size // 3, size // 3 : -size // 3].mean())
+    shade = vary.between(8, 60) if kind < 0.33 else min(vary.between(0.9, 1.9) * skin + 15, 270)
+    pleats, light = (cv2.resize(vary.field(rows)[:, :5], (size, size)) for rows in (int(vary.between(8, 30)), 5))
+    return vary.lay(patch, mask, shade * (1 + vary.between(0, 0.12) * pleats + vary.between(0, 0.3) * light))
 
 
-def cover_head(vary: Augmenter, patch: Array, head: Head) -> Array:
+def _upper_cover(vary: Augmenter, patch: Array, head: Head) -> Array:
+    """A cap or a fringe down to the brows, or dark glasses."""
+    size, low = len(patch), vary.between(-0.25, -0.13)
+    outline = [(0.43, low, 0.0), (0.25, low, vary.between(0.45, 0.8)), (0.35, -0.6, 0.3), (0.3, -0.65, -0.3)]
+    if vary.chance(0.3):
+        outline = [(0.34, -0.17, 0.4), (0.3, -0.03, 0.4), (0.05, -0.17, 0.5), (0.05, -0.05, 0.5)]
+    hull = cv2.convexHull(_polyline(head, size, _seen(head, np.array(outline))))
+    mask = cv2.fillConvexPoly(np.zeros((size, size), np.uint8), hull, (255,), cv2.LINE_AA, _SUBPIXEL)
+    return vary.lay(patch, mask, vary.cloth(size) + vary.chance(0.25) * vary.between(0, 170))
+
+
+def cover_head(vary: Augmenter, patch: Array, head: Head, masked: float = 0.45) -> Array:
     """`head` is counted from the patch's centre, and lies near it. Returns the mask, from 0 to 1."""
     kind, face = vary.between(0, 1), FEATURES * head.height
-    if kind < 0.3:
-        return face_mask(vary, patch, head)
-    return (frame_edge if kind < 0.55 else board)(vary, patch, face) if kind < 0.75 else vary.cover(patch, face)
+    if vary.chance(masked):
+        mask = face_mask(vary, patch, head)
+        return np.maximum(mask, _upper_cover(vary, patch, head)) if vary.chance(0.2) else mask
+    return (frame_edge if kind < 0.3 else board)(vary, patch, face) if kind < 0.72 else vary.cover(patch, face)
 
 
 def spoilt(vary: Augmenter, scene: Scene, label: Label, chance: float) -> Scene:

@@ -32,13 +32,17 @@ LAYERS = [
     ),
     *(Spec(128, 3), Spec(OUTPUTS, hidden=False)),
 ]
+TURNED = 0.6  # radians of yaw; such heads are the hardest to know under a cover
 NO_TARGET = [0.0] * (2 * OUTPUTS - 2)
 CENTRED = Head(0j, HEAD_HEIGHT, USUAL_ASPECT * HEAD_HEIGHT)
 
 
 def _film(places: Places, patch: Array, head: Head, covered: float) -> Array:
     if places.vary.chance(covered):
-        cover_head(places.vary, patch, head)
+        if head is CENTRED:  # clutter: seldom masked, as a mask does speak for a head
+            cover_head(places.vary, patch, head._replace(yaw=places.vary.rng.normal(0, 0.7)), masked=0.15)
+        else:
+            cover_head(places.vary, patch, head)
     return standardise(places.vary.film(patch, blur=2))
 
 
@@ -50,7 +54,8 @@ def _head(places: Places) -> tuple[Array, list[float]]:
     seen = label.head.moved(view.inverse())
     centre, aspect = seen.centre / HEAD_HEIGHT, seen.width / seen.height / USUAL_ASPECT
     wanted = centre.real, centre.imag, math.log(seen.height / HEAD_HEIGHT), math.log(aspect), *seen[3:]
-    return _film(places, crop(scene.pixels, view, CROP), seen, 0.33), [*wanted, 2, 2, 1.5, 0.5, *label.trust]
+    covered = 0.55 if abs(seen.yaw) > TURNED else 0.36
+    return _film(places, crop(scene.pixels, view, CROP), seen, covered), [*wanted, 2, 2, 1.5, 0.5, *label.trust]
 
 
 def _clutter(places: Places, proposed: Sequence[Place], hard: Sequence[Place]) -> tuple[Array, list[float]]:
@@ -68,7 +73,7 @@ def _clutter(places: Places, proposed: Sequence[Place], hard: Sequence[Place]) -
     else:
         scene, head = places.pick(hard if hard and kind < 0.65 else proposed)
     view = view_of(head).after(places.vary.nudge(1.2, 0.07, 0.12))
-    return _film(places, crop(scene.pixels, view, CROP), CENTRED, 0.2), NO_TARGET
+    return _film(places, crop(scene.pixels, view, CROP), CENTRED, 0.25), NO_TARGET
 
 
 def _hardest(net: Network, candidates: Sequence[Place]) -> list[Place]:
