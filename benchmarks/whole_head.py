@@ -1,6 +1,6 @@
 """Train the rival of the constellation, a detector of whole heads alone: whole_head.py DATA OUT.npz
 
-It has the same net, trained as the bundled one was and then for a third as long again on whole heads only. It may start
+It has the same net, trained as the bundled one was and then for a quarter as long again on whole heads only. It may start
 as many hypotheses as all five parts together, and shares the bundled verifier. Score it with
 `compare.py DATA hard detection -s facetrack -s "facetrack:head_model='OUT.npz'"`.
 """
@@ -25,7 +25,7 @@ def main(data, out):
     places = Places(training, np.random.default_rng(0))
     with tempfile.TemporaryDirectory() as folder:
         train_part_net(places, PART_STEPS, progress, checkpoint := Path(folder) / "parts.pt")
-        net = train_part_net(places, PART_STEPS * 4 // 3, progress, checkpoint, whole_only=True)
+        net = train_part_net(places, PART_STEPS * 5 // 4, progress, checkpoint, whole_only=True)
     detector = learn_detector(net, places, SAMPLES, (sum(SEEDS), 0, 0, 0, 0))
     model, scores = calibrate(detector, load_model(HeadModel).verifier.net, held_out, places.vary)
     save_model(out, model, {"held_out": scores})

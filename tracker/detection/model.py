@@ -17,6 +17,7 @@ from tracker.geometry import Array, Head, overlap
 SAME_HEAD = 0.5  # the overlap from which two boxes are taken for one head
 RECHECK_REACH = 0.5  # head heights that are scanned in place of a verifier's crop
 PARTS_REACH = 0.3  # and for the parts of a known head
+ROLLED = 1.5  # log odds against a new head that lies on its side, and twice that upside down; clutter has any roll
 SAME_SIZE = 1.6  # times as tall as a head, from which a hypothesis near it is another's
 
 
@@ -58,10 +59,13 @@ class HeadModel:
         head, log_ratio, *_ = self._examined(pixels, proposal)
         if self.verifier is None:
             return Detection(head, log_ratio)
-        if isinstance(self.detector, PartDetector) and log_ratio < self.detector.least_ratio:
+        free_parts = isinstance(self.detector, PartDetector)
+        if free_parts and log_ratio < self.detector.least_ratio:  # type: ignore[union-attr]
             return Detection(head, -math.inf)
         score, head = self.verifier.verify(pixels, head)
-        return Detection(head, self.verifier.log_odds(score, log_ratio))
+        if free_parts and score > HOPELESS:  # more parts are found once the head is well placed
+            log_ratio = self._examined(pixels, seed_at(head)).log_ratio
+        return Detection(head, self.verifier.log_odds(score, log_ratio) - ROLLED * (1 - math.cos(head.roll)))
 
     def _strongest_near(self, pixels: Array, head: Head, reach: float) -> Proposal | None:
         proposals = scan_tile(self.detector, pixels, tile_around(self.detector.grid, head, reach))

@@ -6,10 +6,18 @@ from scipy.optimize import minimize
 from tracker.geometry import Array
 
 
-def fit_logistic(features: Array, outcomes: Array) -> Array:
-    """The weights, intercept last, of a logistic regression. A light penalty keeps separable data finite."""
+def fit_logistic(features: Array, outcomes: Array, mislabelled: float = 0.0) -> Array:
+    """The weights, intercept last, of a logistic regression. A light penalty keeps separable data finite.
+
+    Where a share of the outcomes is `mislabelled`, no single one can cost more than the log of that.
+    """
     signed = np.c_[features, np.ones(len(features))] * np.where(outcomes, 1, -1)[:, None]
-    return minimize(lambda w: np.logaddexp(0, -signed @ w).sum() + 0.01 * w @ w, np.zeros(signed.shape[1])).x
+    floor = np.log(mislabelled) if mislabelled else -np.inf
+
+    def loss(weights: Array) -> float:
+        return -np.logaddexp(-np.logaddexp(0, -signed @ weights), floor).sum() + 0.01 * weights @ weights
+
+    return minimize(loss, np.zeros(signed.shape[1])).x
 
 
 def ridge(features: Array, targets: Array, penalty: float) -> Array:

@@ -22,7 +22,7 @@ from tracker.training.heads.part_net import seeds_in
 AREA = 0.8  # in which candidates are sought, in square head heights
 MIN_FACE = 36
 # In an average training photo: the false hypotheses that each part may start, and those that go on to the verifier.
-SEEDS, VERIFIED = (10, 2, 2, 2, 2), 8
+SEEDS, VERIFIED = (14, 2.5, 2.5, 2.5, 2.5), 18
 VIEW_EDGES, VIEW_ROUNDS = (-0.7, 0.7), 3  # the labelled yaws by which heads are first sorted
 
 

@@ -10,7 +10,7 @@ import torch
 from tracker.compute.network import Network
 from tracker.compute.resample import size_of
 from tracker.constellation.detector import PartDetector
-from tracker.constellation.scan import Proposal, plan_tiles, scan_tile
+from tracker.constellation.scan import Proposal, plan_tiles, scan_tile, seed_at
 from tracker.detection.model import Detection, HeadModel, suppress
 from tracker.detection.verifier import HOPELESS, Verifier
 from tracker.errors import DataError
@@ -25,7 +25,8 @@ from tracker.training.heads.part_net import train_part_net
 from tracker.training.heads.verifier_net import train_verifier_net
 from tracker.training.nets import steps_taken
 
-PART_STEPS, VERIFIER_STEPS, SAMPLES = 36_000, 40_000, 8_000
+PART_STEPS, VERIFIER_STEPS, SAMPLES = 42_000, 52_000, 8_000
+UNLABELLED_FACES = 0.01  # a share of the clutter: faces that the labellers missed, and statues
 
 
 class TrainedHeads(NamedTuple):
@@ -49,14 +50,14 @@ def proposed_clutter(detector: PartDetector, scenes: Sequence[Scene], progress: 
 
 def _evidence(detector: PartDetector, verifier: Verifier, scene: Scene) -> Iterator[tuple[float, float, bool]]:
     """For each head or piece of clutter that is verified: its score, its log ratio, and which it is."""
-    labels, ratios = [label.head for label in scene.labels if not label.ignored], {}
+    labels, found = [label.head for label in scene.labels if not label.ignored], []
     for head, ratio, *_ in hypotheses(detector, scene, MIN_FACE):
         if ratio > detector.least_ratio:
             score, head = verifier.verify(scene.pixels, head)
-            ratios[Detection(head, score)] = ratio
-    for seen in suppress([each for each in ratios if each.log_odds > HOPELESS]):
+            found.append(Detection(head, score))
+    for seen in suppress([each for each in found if each.log_odds > HOPELESS]):
         if (hit := any(is_hit(each, seen.head) for each in labels)) or is_clutter(scene, seen.head):
-            yield seen.log_odds, ratios[seen], hit
+            yield seen.log_odds, detector.examine(scene.pixels, seed_at(seen.head)).log_ratio, hit
 
 
 def calibrate(detector: PartDetector, net: Network, held_out: Sequence[Scene], vary: Augmenter) -> TrainedHeads:
@@ -67,8 +68,11 @@ def calibrate(detector: PartDetector, net: Network, held_out: Sequence[Scene], v
         np.reshape([row for scene in scenes for row in _evidence(detector, raw, scene)], (-1, 3))
         for scenes in (held_out, covered)
     )
-    calibration = fit_logistic(np.r_[plain, more][:, :2], np.r_[plain, more][:, 2] > 0)
-    reported, real = plain[:, :2] @ calibration[:2] + calibration[2] > 0, plain[:, 2] > 0
+    calibration = fit_logistic(np.r_[plain, more][:, :2], np.r_[plain, more][:, 2] > 0, UNLABELLED_FACES)
+    scored, real = plain[:, :2] @ calibration[:2], plain[:, 2] > 0
+    # The covered heads show what the parts are worth, but must not make heads seem commoner than they are.
+    slope, intercept = fit_logistic(scored[:, None], real, UNLABELLED_FACES)
+    calibration, reported = np.r_[slope * calibration[:2], intercept], slope * scored + intercept > 0
     scores = {
         "recall_percent": 100 * (reported & real).sum() / len(heads),
         "false_per_100_photos": 100 * (reported & ~real).sum() / len(held_out),
