@@ -1,7 +1,7 @@
 """One pose for a head, whether it comes from landmarks or from the verifier.
 
-The two never agree exactly, and the verifier's is noisy. So wherever sure landmarks have not been followed from the
-last frame, the reported pose turns towards the measured one no faster than a head usually does.
+The two never agree exactly, and the verifier's is noisy. So the reported pose turns towards the measured one no
+faster than a head usually does, unless sure landmarks have been followed. The surer they are, the faster it may.
 """
 
 import math
@@ -18,15 +18,23 @@ from tracker.tracking.tuning import TrackTuning
 
 def continued(last: Outcome, now: Outcome, fitter: Fitter, seconds: float, tuning: TrackTuning) -> Outcome:
     """`now`, with angles that a head can have reached in the `seconds` since the last ones."""
-    odds = min(last.fit.log_odds, now.fit.log_odds) if last.fit and now.fit else -math.inf
-    sure = now.exact and (odds > tuning.sure_turn or not fitter.self_checking)
-    if sure and last.angles is None:
+    reach = tuning.turn_rate * seconds
+    if now.exact and last.fit and now.fit:
+        odds = min(last.fit.log_odds, now.fit.log_odds) if fitter.self_checking else tuning.plain_fit
+        if odds > tuning.sure_turn:
+            reach = (
+                tuning.turn_rate
+                * max(seconds, tuning.turn_step)
+                * math.exp((odds - tuning.sure_turn) / tuning.turn_doubt)
+            )
+    before, measured = (
+        last.angles or measured_angles(fitter, last.head, last.fit),
+        measured_angles(fitter, now.head, now.fit),
+    )
+    if math.dist(before, measured) < reach / 2:  # the usual case, which needs no matrices
         return now
-    before, measured = (rotation(*measured_angles(fitter, each.head, each.fit)) for each in (last, now))
-    reported = rotation(*last.angles) if last.angles else before
-    if sure:  # real motion is followed at once, while the difference is made up
-        reported = measured @ before.T @ reported
-    turn = cv2.Rodrigues(measured @ reported.T)[0]
-    if (angle := np.linalg.norm(turn)) <= (reach := tuning.turn_rate * seconds):
+    reported = rotation(*before)
+    turn = cv2.Rodrigues(rotation(*measured) @ reported.T)[0]
+    if (angle := np.linalg.norm(turn)) <= reach:
         return now
     return now._replace(angles=angles_of(cv2.Rodrigues(turn * (reach / angle))[0] @ reported))
