@@ -70,7 +70,7 @@ def counts(images, smooth, fps=4):
 def test_smooth_follows_a_late_find_back_to_where_it_came_into_view():
     scene, full = unnoticed()
     images = [scene] * 3 + [full] * 30
-    assert counts(images, False).index(2) > 4
+    assert counts(images, False).index(2) > 3
     assert counts(images, True) == [1] * 3 + [2] * 30
 
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from tracker.constellation.scan import Proposal, Tile, plan_tiles, scan_tile
+from tracker.constellation.scan import Proposal, Tile, plan_tiles, scan_tile, seed_at, tile_around
 from tracker.detection.model import Detection, HeadModel, is_among, suppress
 from tracker.detection.schedule import Schedule
 from tracker.detection.tuning import SearchTuning
@@ -15,6 +15,7 @@ class HeadSearch:
     def __init__(self, model: HeadModel, width: int, height: int, min_face: float, tuning: SearchTuning) -> None:
         self.model, self.min_face, self.size, self.tuning = model, min_face, (width, height), tuning
         self._time, self._rejected = 0.0, deque[tuple[float, Proposal]](maxlen=tuning.rejected_count)
+        self._again = deque[tuple[float, Head]](maxlen=tuning.again_count)  # when each is due
         self._whole = plan_tiles(model.detector.grid, width, height, min_face)
 
     @cached_property
@@ -52,17 +53,28 @@ class HeadSearch:
                 continue
             detection = self.model.confirm(pixels, proposal)
             head = detection.head
-            if (
-                detection.log_odds > least
-                and self.in_frame(head)
-                and self.is_tall_enough(head)
-                and not is_among(head, known)
-            ):
+            if detection.log_odds > least and self.in_frame(head) and not is_among(head, known):
                 found.append(detection)
                 settled += [head] if detection.log_odds > tuning.certain else []
             elif detection.log_odds < least - tuning.rejected_margin:
                 self._rejected.append((self._time, proposal))
-        return suppress(found)
+        found = suppress(found)
+        self._again.extend(
+            (self._time + tuning.again_seconds, head) for head, odds in found if odds > tuning.again_odds
+        )
+        return [each for each in found if self.is_tall_enough(each.head)]
+
+    def around(self, pixels: Array, head: Head, reach: float, least: float, known: Sequence[Head]) -> list[Detection]:
+        """The heads within `reach` heights of where one was, from its size to twice that."""
+        grid = self.model.detector.grid
+        tiles = (tile_around(grid, head._replace(height=head.height * zoom), reach / zoom) for zoom in (1, 2**0.5, 2))
+        return self._confirm_fresh(pixels, self._propose(pixels, tiles), least, known)
+
+    def _confirm_fresh(
+        self, pixels: Array, proposals: list[Proposal], least: float, known: Sequence[Head]
+    ) -> list[Detection]:
+        fresh = [each for each in proposals if each.log_ratio > self.tuning.promising and not self._failed_lately(each)]
+        return self._confirm(pixels, fresh, least, known) if fresh else []
 
     def everywhere(
         self, pixels: Array, least: float, known: Sequence[Head] = (), enough: int | None = None
@@ -90,11 +102,8 @@ class HeadSearch:
     ) -> list[Detection]:
         """The heads in this frame's share of the scan. `thumbnails` are those of `seconds` ago and of now."""
         self._time += seconds
-        if not (tiles := self._schedule.due(*thumbnails, known, seconds, taller_than)):
-            return []
-        fresh = [
-            each
-            for each in self._propose(pixels, tiles)
-            if each.log_ratio > self.tuning.promising and not self._failed_lately(each)
-        ]
-        return self._confirm(pixels, fresh, least, known) if fresh else []
+        proposals = self._propose(pixels, self._schedule.due(*thumbnails, known, seconds, taller_than))
+        while self._again and self._again[0][0] <= self._time:
+            if (head := self._again.popleft()[1]).height > taller_than:
+                proposals.append(seed_at(head))
+        return self._confirm_fresh(pixels, proposals, least, known) if proposals else []

@@ -33,6 +33,11 @@ class SearchTuning:
     least_height: float = 0.9  # of `min_face`
     beyond_edge: float = 0.15  # head heights by which a head's centre may lie outside the frame
 
+    # A likely head that is not taken up, being a little too doubtful or too small, need not wait for its tile.
+    again_odds: float = 0.0
+    again_seconds: float = 0.09
+    again_count: int = 8
+
     # A hypothesis that failed is not verified again for a while, unless it grows stronger.
     rejected_margin: float = 2.0  # log odds under the threshold
     rejected_seconds: float = 2.0

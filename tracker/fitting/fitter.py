@@ -84,6 +84,10 @@ class Fitter(ABC):
         """The box that a descriptor is best taken in, where `head` is the one that is reported."""
         return head
 
+    def clearest_log_odds(self, fit: Fit) -> float:
+        """Its log odds, were all of it as well seen as its best quarter. A cover leaves them high, and clutter low."""
+        return fit.log_odds
+
     def uncovered(self, fit: Fit) -> float:
         """The share of the face that is not known to be covered."""
         return 1.0

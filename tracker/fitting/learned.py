@@ -72,6 +72,11 @@ class LearnedFitter(Fitter):
     def _log_odds(self, estimate: Estimate, sigma: Array) -> float:
         return self.slope * self.model.log_mean_sigma(estimate, sigma) + self.intercept
 
+    def clearest_log_odds(self, fit: Fit) -> float:
+        usual = self.observer.errors
+        best = np.sort(fit.sigma / usual)[: len(usual) // 4 + 1].mean()
+        return self._log_odds(fit.estimate, best * usual)
+
     def _with_mirror_image(self, crop: Crop, seen: Observation) -> Observation:
         flipped = Crop(np.ascontiguousarray(crop.patch[:, ::-1]), Similarity(complex(abs(crop.view.linear)), 0j))
         mirrored = self.observer.observe(flipped, seen.points, FINEST)

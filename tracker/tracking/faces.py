@@ -9,9 +9,12 @@ from tracker.tracking.results import Expression, Face, frozen
 from tracker.tracking.tuning import TrackTuning
 
 
-def head_log_odds(detected: float, fit: Fit | None, tuning: TrackTuning) -> float:
-    """That there is a head, from the verifier's log odds and the fit."""
-    return detected + (min(max(tuning.fit_share * fit.log_odds, 0), tuning.fit_reach) if fit else 0) - tuning.unfitted
+def head_log_odds(detected: float, fit: Fit | None, fitter: Fitter, tuning: TrackTuning) -> float:
+    """That there is a head, from the detection's log odds and the clearest part of the fit."""
+    gain = 0.0
+    if fit and (gain := tuning.fit_share * (fit.log_odds - tuning.clutter_fit)) < tuning.fit_reach:
+        gain = tuning.fit_share * (fitter.clearest_log_odds(fit) - tuning.clutter_fit)
+    return detected + min(max(gain, 0), tuning.fit_reach) - tuning.unfitted
 
 
 def _probability(log_odds: float) -> float:
@@ -29,7 +32,7 @@ class FaceBuilder:
 
     def face(self, face_id: int, head: Head, log_odds: float, fit: Fit | None, angles: Angles | None = None) -> Face:
         """`angles` stand in for the measured ones."""
-        confidence = _probability(head_log_odds(log_odds, fit, self.tuning))
+        confidence = _probability(head_log_odds(log_odds, fit, self.fitter, self.tuning))
         position = self.camera.locate(head.centre, head.height)
         angles = angles or measured_angles(self.fitter, head, fit)
         pitch, yaw, roll = map(math.degrees, in_camera_axes(angles, position) if self.calibrated else angles)

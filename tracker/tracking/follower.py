@@ -81,7 +81,8 @@ class Follower:
         if fit and found and not self._needs_fit:
             belongs = abs(seen.head.yaw) < self.fitter.keep_yaw and agree(self.fitter.head(fit), seen.head, tuning)
             return seen, fit if belongs else None
-        if fit and fit.log_odds > tuning.sure_fit:  # the observer knows a face that the verifier does not
+        # The observer may know a face that the verifier does not.
+        if fit and (fit.log_odds > tuning.sure_fit or self.fitter.clearest_log_odds(fit) > tuning.clutter_fit):
             return Detection(expected, 0.0), fit
         return seen, fit if found else None
 

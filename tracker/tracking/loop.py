@@ -25,7 +25,7 @@ from tracker.tracking.results import Result, Timings, frozen
 from tracker.tracking.roster import Roster
 from tracker.tracking.scene import Scene
 from tracker.tracking.settings import Settings
-from tracker.tracking.track import COASTING, FITTED, UNPLACED, Outcome, Track
+from tracker.tracking.track import COASTING, FITTED, LOST, UNPLACED, Outcome, Track
 from tracker.tracking.tuning import Tuning
 
 Reported = tuple[int, Head, float, Fit | None, Angles | None]  # the arguments of `FaceBuilder.face`
@@ -63,7 +63,7 @@ class FrameLoop:
         tuning = self.tuning.track
         for track in list(self.roster.present):
             found = track.latest
-            too_weak = head_log_odds(found.log_odds, found.fit, tuning) <= settings.log_odds + tuning.video_margin
+            too_weak = self._log_odds(found) <= settings.log_odds + tuning.video_margin
             too_small = not self.search.is_tall_enough(found.head)
             if (settings.threshold > old.threshold and too_weak) or (self.search.min_face > old_min_face and too_small):
                 self.roster.lose(track)
@@ -97,7 +97,7 @@ class FrameLoop:
         least, most, tuning, found = self.settings.log_odds, self.settings.max_faces, self.tuning.track, []
         for seen in self.search.everywhere(pixels, least + tuning.unfitted - tuning.fit_reach, enough=most):
             outcome = self.follower.start(pixels, seen, both_sides=True)
-            if outcome and head_log_odds(seen.log_odds, outcome.fit, tuning) > least:
+            if outcome and self._log_odds(outcome) > least:
                 found.append(outcome)
         found = sorted(found, key=lambda each: -each.head.height)[:most]
         return self._result(
@@ -203,7 +203,8 @@ class FrameLoop:
             self.roster.lose(min(pair, key=claim))
 
     def _new_heads(self, pixels: Array, known: list[Head], seconds: float, thorough: bool) -> list[Detection]:
-        roster, tuning, least, most = self.roster, self.tuning.track, self.settings.log_odds, self.settings.max_faces
+        roster, tuning, most = self.roster, self.tuning.track, self.settings.max_faces
+        least = self.settings.log_odds + tuning.video_margin + tuning.unfitted - tuning.fit_reach
         if thorough:
             self._rescan = False
             return self.search.everywhere(pixels, least, known, most)
@@ -215,7 +216,14 @@ class FrameLoop:
             watched = [head for head in places if head.height > taller_than][::-1][: tuning.watched]
             near = (self.heads.search_near(pixels, h, tuning.watch_reach) for h in watched if not is_among(h, known))
             found += [each for each in near if each.log_odds > least]
+        for track in [each for each in (*roster.present, *roster.absent) if self._is_just_missed(each)][
+            : tuning.watched
+        ]:
+            found += self.search.around(pixels, track.motion.head, tuning.lost_reach, least, known)
         return found
+
+    def _is_just_missed(self, track: Track) -> bool:
+        return track.state in (COASTING, LOST) and self._time - track.seen_time < self.tuning.track.lost_seconds
 
     def _discover(self, pixels: Array, seconds: float, thorough: bool) -> list[Sighting]:
         known, most = [track.latest.head for track in self.roster.present], self.settings.max_faces
@@ -223,7 +231,7 @@ class FrameLoop:
         sightings: list[Sighting] = []
         for seen in sorted(found, key=lambda each: -(each.head.height if most else each.log_odds)):
             wanted = self._has_room(seen.head) and not is_among(seen.head, known)
-            if wanted and (outcome := self.follower.start(pixels, seen)):
+            if wanted and (outcome := self.follower.start(pixels, seen)) and self._is_credible(outcome, True):
                 known.append(outcome.head)
                 sightings.append(Sighting(outcome, self._describe(pixels, outcome)))
         return sightings
@@ -254,9 +262,11 @@ class FrameLoop:
 
     def _is_credible(self, outcome: Outcome, expected: bool) -> bool:
         """Less is asked of a head that is taken for someone who was just here."""
-        tuning, fit = self.tuning.track, outcome.fit
-        margin = -tuning.unfitted if expected else tuning.video_margin
-        return head_log_odds(outcome.log_odds, fit, tuning) > self.settings.log_odds + margin
+        margin = -self.tuning.track.unfitted if expected else self.tuning.track.video_margin
+        return self._log_odds(outcome) > self.settings.log_odds + margin
+
+    def _log_odds(self, outcome: Outcome) -> float:
+        return head_log_odds(outcome.log_odds, outcome.fit, self.fitter, self.tuning.track)
 
     def _result(self, pixels: Array, found: list[Reported], clock: Stopwatch, time: float) -> Result:
         parts: tuple[Array, ...] = ()

@@ -15,7 +15,8 @@ class TrackTuning:
     start_fit: float = -1.0
     keep_fit: float = -2.0
     sure_fit: float = 2.0  # it needs no verifier for a while
-    sure_turn: float = 3.0  # its turn and growth since the last frame are taken as they stand
+    clutter_fit: float = 3.5  # the clearest part of a fit on clutter stays under it
+    sure_turn: float = 3.0  # its growth since the last frame is taken as it stands, and it may turn fast
     verifying_fit: float = 4.0  # it stands in for the verifier of a head model that has none
     plain_fit: float = 7.0  # real faces usually reach it; clutter, profiles and printed faces do not
 
@@ -26,9 +27,9 @@ class TrackTuning:
     unseen: float = -0.8  # of one that is no longer recognised
     unseen_decay: float = 3.0  # a second
     unfitted: float = 1.0  # against a detection that no fit bears out
-    fit_share: float = 0.5  # of a fit's log odds, that speaks for there being a head
-    fit_reach: float = 2.0  # the most that a fit can add
-    video_margin: float = 1.5  # asked of a new head: a video gives clutter many more chances than a photo does
+    fit_share: float = 2.0  # for each unit by which a fit's clearest log odds pass `clutter_fit`
+    fit_reach: float = 4.0  # the most that a fit can add
+    video_margin: float = 1.0  # asked of a new head: a video gives clutter many more chances than a photo does
 
     # Following. Distances are in head heights.
     check_frames: int = 30  # how often the verifier looks at a face whose fit is sure but not plain
@@ -37,6 +38,8 @@ class TrackTuning:
     shrinkage: float = 0.8  # of a head's last sure height, below which a doubtful fit has slid onto a part of it
     search_reach: float = 0.9  # around a head that is not where it was expected
     watch_reach: float = 0.7  # around an absent head's last place
+    lost_seconds: float = 0.5  # for which an unrecognised head is sought further off, as it may have moved fast
+    lost_reach: float = 3.0
     watched: int = 2  # absent heads whose last place is searched on every frame
     back_frames: int = 24  # through which `smooth` follows a new head backwards
     coast_seconds: float = 0.8
@@ -48,6 +51,8 @@ class TrackTuning:
 
     # Motion.
     turn_rate: float = math.radians(150)  # a second, at which a pose that has no landmarks behind it may change
+    turn_doubt: float = 3.0  # the log odds beyond `sure_turn` that allow a fit e times that rate
+    turn_step: float = 1 / 30  # the least seconds that such a fit is given, as frames may be stamped as they are read
     shortest_step: float = 1e-3  # seconds; frames that arrive in a burst say nothing of speed
     longest_leap: float = 0.15  # seconds over which a velocity is extrapolated to the next frame
     largest_turn: float = 0.3  # of log size and roll together, that is extrapolated
