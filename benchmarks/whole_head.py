@@ -1,7 +1,7 @@
 """Train the rival of the constellation, a detector of whole heads alone: whole_head.py DATA OUT.npz
 
-It has the same net, trained as the bundled one was and then for a quarter as long again on whole heads only. It may start
-as many hypotheses as all five parts together, and shares the bundled verifier. Score it with
+It has the same net, trained as the bundled one was and then for a quarter as long again on whole heads only. It may
+start as many hypotheses as all five parts together, and shares the bundled verifier. Score it with
 `compare.py DATA hard detection -s facetrack -s "facetrack:head_model='OUT.npz'"`.
 """
 
