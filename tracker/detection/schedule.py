@@ -69,11 +69,12 @@ class Schedule:
         self._credit = 0.0
 
     def _boxes(self, known: Sequence[Head]) -> Array:
-        (aside, above, below), across, down = self.tuning.head_reach, self._across, self._down
+        across, down = self._across, self._down
         places = ((head.centre.real, head.centre.imag, head.height) for head in known)
         boxes = [
             ((x - aside * h) * across, (y - above * h) * down, (x + aside * h) * across, (y + below * h) * down)
             for x, y, h in places
+            for aside, above, below in self.tuning.own_reaches
         ]
         return np.array(boxes, float).reshape(-1, 4)
 
@@ -85,8 +86,16 @@ class Schedule:
             table[URGENCY:], self._credit = 0, 0.0
             return self.tiles[:wanted]
         still = seconds / (tuning.full_round if taller_than else tuning.still_round)
-        moving = seconds / (tuning.moving_round if known else tuning.eager_round)
-        pace = wanted, still, moving, seconds / tuning.fastest_round, tuning.plain_change
+        moving = seconds / (
+            tuning.full_moving_round if taller_than else tuning.moving_round if known else tuning.eager_round
+        )
+        pace = (
+            wanted,
+            still,
+            moving,
+            seconds / (tuning.fastest_round if known else tuning.fastest_eager_round),
+            tuning.plain_change,
+        )
         self._credit += _wait(table, self._cells, before, after, self._boxes(known), pace)
         due: list[Tile] = []
         while self._credit > 0 and wanted and table[URGENCY, index := table[URGENCY, :wanted].argmax()] > 0:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from tracker.constellation.scan import Proposal, Tile, plan_tiles, scan_tile, seed_at, tile_around
+from tracker.detection.failures import Failures
 from tracker.detection.model import Detection, HeadModel, is_among, suppress
 from tracker.detection.schedule import Schedule
 from tracker.detection.tuning import SearchTuning
@@ -14,7 +15,7 @@ from tracker.geometry import Array, Head
 class HeadSearch:
     def __init__(self, model: HeadModel, width: int, height: int, min_face: float, tuning: SearchTuning) -> None:
         self.model, self.min_face, self.size, self.tuning = model, min_face, (width, height), tuning
-        self._time, self._rejected = 0.0, deque[tuple[float, Proposal]](maxlen=tuning.rejected_count)
+        self._time, self._failures = 0.0, Failures(tuning)
         self._again = deque[tuple[float, Head]](maxlen=tuning.again_count)  # when each is due
         self._whole = plan_tiles(model.detector.grid, width, height, min_face)
 
@@ -32,17 +33,6 @@ class HeadSearch:
     def _propose(self, pixels: Array, tiles: Iterable[Tile]) -> list[Proposal]:
         return [proposal for tile in tiles for proposal in scan_tile(self.model.detector, pixels, tile)]
 
-    def _failed_lately(self, proposal: Proposal) -> bool:
-        """Still clutter would otherwise be verified on every round."""
-        (centre, height), tuning = proposal.head[:2], self.tuning
-        return any(
-            abs(old.head.centre - centre) < tuning.rejected_distance * height
-            and 1 / tuning.rejected_growth < old.head.height / height < tuning.rejected_growth
-            and proposal.log_ratio < min(old.log_ratio + tuning.stronger, tuning.strong)
-            and self._time - time < tuning.rejected_seconds
-            for time, old in self._rejected
-        )
-
     def _confirm(
         self, pixels: Array, proposals: list[Proposal], least: float, known: Sequence[Head]
     ) -> list[Detection]:
@@ -56,11 +46,11 @@ class HeadSearch:
             if detection.log_odds > least and self.in_frame(head) and not is_among(head, known):
                 found.append(detection)
                 settled += [head] if detection.log_odds > tuning.certain else []
-            elif detection.log_odds < least - tuning.rejected_margin:
-                self._rejected.append((self._time, proposal))
+            if detection.log_odds < least + tuning.likely:
+                self._failures.add(proposal, self._time)
         found = suppress(found)
         self._again.extend(
-            (self._time + tuning.again_seconds, head) for head, odds in found if odds > tuning.again_odds
+            (self._time + tuning.again_seconds, head) for head, odds in found if odds > least + tuning.likely
         )
         return [each for each in found if self.is_tall_enough(each.head)]
 
@@ -73,7 +63,11 @@ class HeadSearch:
     def _confirm_fresh(
         self, pixels: Array, proposals: list[Proposal], least: float, known: Sequence[Head]
     ) -> list[Detection]:
-        fresh = [each for each in proposals if each.log_ratio > self.tuning.promising and not self._failed_lately(each)]
+        fresh = [
+            each
+            for each in proposals
+            if each.log_ratio > self.tuning.promising and not self._failures.include(each, self._time)
+        ]
         return self._confirm(pixels, fresh, least, known) if fresh else []
 
     def everywhere(

@@ -8,16 +8,18 @@ class ScheduleTuning:
     # The seconds between two scans of a tile:
     still_round: float = 1.5  # where nothing changes
     full_round: float = 4.0  # the same, with all the faces that are wanted
-    moving_round: float = 0.15  # after a plain change
+    moving_round: float = 0.25  # after a plain change
+    full_moving_round: float = 0.8  # the same, with all the faces that are wanted
     eager_round: float = 0.08  # the same, with no face in view
-    fastest_round: float = 0.33  # of all tiles, however much changes
+    fastest_round: float = 0.7  # of all tiles, however much changes
+    fastest_eager_round: float = 0.33  # the same, with no face in view
     long_step: float = 0.45  # seconds between frames, from which each is scanned whole
     shortest_step: float = 1 / 240  # seconds that a frame counts for, whatever its timestamp
 
     tile_cells: int = 16  # a tile's side: small enough for even frame times, large enough that margins cost little
     plain_change: float = 0.2  # of full brightness, between two frames
-    # Head heights to each side, above and below, within which a known head explains a change.
-    head_reach: tuple[float, float, float] = (0.7, 0.8, 0.8)
+    # Head heights to each side, above and below, within which a known head or its body explains a change.
+    own_reaches: tuple[tuple[float, float, float], ...] = (0.8, 0.9, 0.8), (1.3, -0.6, 3.0)
     # Heads that are large for the frame are the cheapest to look for, and the most missed.
     usual_height: float = 0.11  # of the root of the frame's area: tiles for such heads are scanned once a round
     least_rate: float = 0.3  # scans a round
@@ -34,12 +36,11 @@ class SearchTuning:
     beyond_edge: float = 0.15  # head heights by which a head's centre may lie outside the frame
 
     # A likely head that is not taken up, being a little too doubtful or too small, need not wait for its tile.
-    again_odds: float = 0.0
+    likely: float = 2.0  # log odds over the least that are asked for; a hypothesis under that has failed
     again_seconds: float = 0.09
     again_count: int = 8
 
     # A hypothesis that failed is not verified again for a while, unless it grows stronger.
-    rejected_margin: float = 2.0  # log odds under the threshold
     rejected_seconds: float = 2.0
     rejected_count: int = 64
     rejected_distance: float = 0.15  # head heights, within which two hypotheses are one

@@ -6,6 +6,8 @@ import numpy as np
 
 from tracker.btsm.model import ShapeModel
 from tracker.compute.resample import as_pixels, size_of
+from tracker.constellation.scan import seed_at
+from tracker.detection.failures import Failures
 from tracker.detection.model import Detection, HeadModel, is_among
 from tracker.detection.search import HeadSearch
 from tracker.fitting.choice import choose_fitter
@@ -81,6 +83,7 @@ class FrameLoop:
         for time in (0, 0.1):
             rehearsal.update(pixels, time)
         self.heads.warm_up(pixels, head)
+        Failures(self.tuning.search).include(seed_at(head), 0.0)
         fitter = rehearsal.fitter
         fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
         fitter.refit(fit, revised_points(fit, []))
