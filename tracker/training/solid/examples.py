@@ -24,7 +24,7 @@ POOL, TAKES = 5000, 3  # redrawn faces that are kept, and that are made of one p
 # Nobody has labelled which points of a real face lie under its hair.
 HAIR_UNKNOWN = np.where(np.isin(range(ibug.POINTS), np.r_[ibug.JAW, IBUG.regions["brows"]]), np.nan, 0)
 USES, EYE_USES = 12, 33  # of each, on average
-EYES_BY_PEOPLE = 0.4  # the eye net is shown fewer of the sources that people labelled, as they are small
+EYES_BY_PEOPLE = 0.1  # the eye net is shown few of the sources that people labelled: they place pupils worse
 BY_MODEL, FILLED_IN = 0.55, 0.25  # the weight of a label, against a person's
 # The expressions that may be taken for an azimuth, and for an elevation.
 JAW_MOVES = [
