@@ -101,6 +101,10 @@ class Roster:
         occluded, patience = [], self.tuning.occluded_seconds
         if len(self.present) > 1:
             crowded.update(*self._overlapping(self.tuning.crowded))
+            for track in self.present:  # a doubtful fit is led astray sooner
+                fit = track.latest.fit
+                if fit and fit.log_odds < self.tuning.sure_fit and not self.is_alone(track.motion.head, track):
+                    crowded.add(track)
         for track in self.present:
             if track not in crowded or not track.clear or time - track.clear.time > patience:
                 track.note_clear()
