@@ -120,7 +120,7 @@ def test_a_face_half_outside_the_frame_is_fitted(image, side):
 
 def test_a_covered_part_is_shown_as_missing_where_it_should_be(image):
     wanted = features(true_shapes("sway")[0])
-    cv2.rectangle(image, (0, int(wanted[2].imag) + 8), (480, 360), (90, 110, 70), -1)
+    cv2.rectangle(image, (0, int(wanted[1].imag) + 12), (480, 360), (90, 110, 70), -1)
     state = tracker.Tracker(show_parts=True)
     result = state.update(image, 0)
     assert list(np.isnan(result.parts[0][[1, 2, 4], 0])) == [False, False, True]

@@ -49,8 +49,8 @@ def test_at_one_frame_a_second_a_newcomer_is_found_at_once(max_faces):
 def test_one_face_goes_back_to_the_larger_head_as_soon_as_it_returns():
     small = with_face(empty_scene(), 60, 20, 20)
     both = with_face(small, 160, 350, 200)
-    results = follow([both] * 5 + [small] * 45 + [both], max_faces=1)
-    assert [[face.box[3] > 100 for face in results[index].faces] for index in (4, -2, -1)] == [[True], [False], [True]]
+    results = follow([both] * 5 + [small] * 45 + [both] * 3, max_faces=1)
+    assert [[face.box[3] > 100 for face in results[index].faces] for index in (4, -4, -1)] == [[True], [False], [True]]
 
 
 def unnoticed():

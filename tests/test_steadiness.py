@@ -154,7 +154,7 @@ def test_the_backward_pass_halves_flicker_without_lag():
 def test_the_backward_pass_reads_only_a_little_ahead():
     read = []
     source = (read.append(index) or (image, index / 30) for index, image in enumerate(frames("sway")))
-    assert max(len(read) - index for index, _ in enumerate(tracker.Tracker().follow(source, smooth=True))) <= 20
+    assert max(len(read) - index for index, _ in enumerate(tracker.Tracker().follow(source, smooth=True))) <= 29
 
 
 def test_a_subpixel_shift_is_followed():

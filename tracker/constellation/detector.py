@@ -23,7 +23,7 @@ from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 HEAD_CROP, FEATURE_CROP = 48, 72  # pixels
 FEATURE_CENTRE = 0.07j  # of that crop, in head units
 LEAST_SCORE = -3.0  # of a candidate in those crops
-SEEN_SCORE = -1.0  # under it a candidate is a guess from its surroundings, and is reported as missing
+SEEN_SCORE = 0.0  # under it a candidate is a guess from its surroundings, and is reported as missing
 PLACES = 2  # candidates kept for each part
 CUES = 3  # of a candidate: its score; and against the crop, the cosine of its roll and the distance to its head
 WEAKEST_SEED = -3.0  # the log ratio that stands for a part's least score, until the constellation has been asked
