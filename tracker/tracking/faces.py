@@ -28,6 +28,7 @@ def measured_angles(fitter: Fitter, head: Head, fit: Fit | None) -> Angles:
 class FaceBuilder:
     def __init__(self, fitter: Fitter, camera: Camera | None, size: tuple[int, int], tuning: TrackTuning) -> None:
         self.fitter, self.tuning, self.calibrated = fitter, tuning, camera is not None
+        self._hopefulness = tuning.hopeful_fit * fitter.self_checking
         self.camera = Camera(*map(float, camera)) if camera else Camera.guess(*size)
 
     def face(self, face_id: int, head: Head, log_odds: float, fit: Fit | None, angles: Angles | None = None) -> Face:
@@ -38,7 +39,7 @@ class FaceBuilder:
         pitch, yaw, roll = map(math.degrees, in_camera_axes(angles, position) if self.calibrated else angles)
         if not fit:
             return Face(face_id, head.box, confidence, None, None, yaw, pitch, roll, position)
-        common = face_id, head.box, confidence * _probability(fit.log_odds)
+        common = face_id, head.box, confidence * _probability(fit.log_odds - self._hopefulness)
         if not (more := self.fitter.details(fit, self.camera)):
             return Face(*common, frozen(as_xy(fit.landmarks)), frozen(fit.sigma), yaw, pitch, roll, position)
         landmarks, sigma, solid, visibility, pupils, (right, down), names, amounts = more

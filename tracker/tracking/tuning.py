@@ -18,6 +18,7 @@ class TrackTuning:
     clutter_fit: float = 3.5  # the clearest part of a fit on clutter stays under it
     sure_turn: float = 3.0  # its growth since the last frame is taken as it stands, and it may turn fast
     verifying_fit: float = 4.0  # it stands in for the verifier of a head model that has none
+    hopeful_fit: float = 2.0  # taken off its confidence: it was calibrated on crops, which start better than detections
     plain_fit: float = 7.0  # real faces usually reach it; clutter, profiles and printed faces do not
 
     # A head's log odds.
