@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tracker.api import Tracker
 from tracker.compute.network import Network
 from tracker.errors import DataError
 from tracker.geometry import Array
@@ -25,7 +26,7 @@ from tracker.training.identity.evidence import (
     normalisation,
     trials,
 )
-from tracker.training.identity.photos import FaceFinder, Portrait, read_portrait
+from tracker.training.identity.photos import Portrait, read_portrait
 
 STEPS, ROUNDS = 3000, 60
 FEWEST_PEOPLE = 2
@@ -43,13 +44,13 @@ def _read_teacher(table: Path) -> tuple[list[str], Array]:
     return files, descriptors
 
 
-def read_sitters(table: Path, find_faces: FaceFinder, progress: Progress, split: str = "train") -> list[list[Portrait]]:
+def read_sitters(table: Path, finder: Tracker, progress: Progress, split: str = "train") -> list[list[Portrait]]:
     """Each person's photos."""
     people = defaultdict(list)
     for photo, (row, *_) in progress(read_labels(table, split).items(), f"Reading {table.parent.name}"):
         if not row.has("subject"):
             raise DataError(f"{row.origin}: the column `subject` must say who this is")
-        if portrait := read_portrait(photo, find_faces):
+        if portrait := read_portrait(photo, finder):
             people[row.cells["subject"]].append(portrait)
     if len(people) < FEWEST_PEOPLE:
         raise DataError(f"{table}: faces of at least {FEWEST_PEOPLE} people are needed, but it has {len(people)}")
@@ -76,12 +77,12 @@ def calibrated(
 
 
 def train_identity(
-    teacher: Path, sitters: Sequence[Path], find_faces: FaceFinder, seed: int, effort: float, progress: Progress
+    teacher: Path, sitters: Sequence[Path], finder: Tracker, seed: int, effort: float, progress: Progress
 ) -> tuple[IdentityModel, dict[str, float]]:
     """`teacher` lies beside the photos that it names, and `sitters` are tables of photos by person."""
     files, descriptors = _read_teacher(teacher)
-    sets = [read_sitters(table, find_faces, progress) for table in sitters]
-    read = [read_portrait(teacher.parent / file, find_faces) for file in progress(files, "Reading faces")]
+    sets = [read_sitters(table, finder, progress) for table in sitters]
+    read = [read_portrait(teacher.parent / file, finder) for file in progress(files, "Reading faces")]
     if len(portraits := [each for each in read if each]) <= SIZE:
         raise DataError(f"{teacher}: more than {SIZE} faces are needed, but its photos show {len(portraits)}")
     vary = Augmenter(np.random.default_rng(seed), [each.pixels for each in portraits])
