@@ -16,7 +16,7 @@ from tracker.detection.model import HeadModel
 from tracker.geometry import Array
 from tracker.identity.model import IdentityModel
 from tracker.io.images import LARGEST_SIDE, PHOTO_LIMIT, is_too_large_a_photo
-from tracker.io.model_files import load_model
+from tracker.io.model_files import bundled, load_model
 from tracker.tracking.lookahead import Timed, smoothed
 from tracker.tracking.loop import FrameLoop
 from tracker.tracking.results import Face, Result
@@ -25,17 +25,19 @@ from tracker.tracking.tuning import Tuning
 
 File = str | os.PathLike[str]
 _WARM: set[tuple[object, ...]] = set()  # the kinds of tracker whose kernels are loaded
+_bundled = lru_cache(bundled)
 
 
 @lru_cache(maxsize=8)
-def _cached(kind: Any, path: Path | None, version: object) -> Any:
+def _cached(kind: Any, path: Path, version: object) -> Any:
     return load_model(kind, path)
 
 
-def _model(kind: type, file: File | None) -> Any:
+def _model(kind: type, file: File | None, weights: str) -> Any:
     """Models are constant, so trackers share them for as long as the file stays the same."""
+    usual = _bundled(kind, weights)
     if file is None:
-        return _cached(kind, None, None)
+        return _cached(kind, usual, None)
     path = Path(file)
     state = path.stat() if path.is_file() else None
     return _cached(kind, path, state and (state.st_ino, state.st_mtime_ns, state.st_size))
@@ -63,7 +65,8 @@ def _pixels(frame: Array, photo: bool = False) -> Array:
 class Tracker:
     """Follows faces through the frames of one video. Use one for each video and each thread.
 
-    `options` are the other fields of `Settings`. The three models are files from `facetrack train`.
+    `options` are the other fields of `Settings`. `weights="open"` takes the bundled models that anyone may use.
+    Each of the three `_model` arguments replaces one of them by a file from `facetrack train`.
     `tuning` is for experiments on the tracker itself, and may change in any release.
     """
 
@@ -71,6 +74,7 @@ class Tracker:
         self,
         max_faces: int | None = None,
         *,
+        weights: str = "default",
         shape_model: File | None = None,
         head_model: File | None = None,
         identity_model: File | None = None,
@@ -78,8 +82,9 @@ class Tracker:
         **options: Any,
     ) -> None:
         settings = Settings(max_faces, **options)
-        models = _model(HeadModel, head_model), _model(ShapeModel, shape_model), _model(IdentityModel, identity_model)
-        self._loop = FrameLoop(*models, settings, tuning or Tuning())
+        files = (HeadModel, head_model), (ShapeModel, shape_model), (IdentityModel, identity_model)
+        heads, shapes, identities = (_model(kind, file, weights) for kind, file in files)
+        self._loop = FrameLoop(heads, shapes, identities, settings, tuning or Tuning())
         self._time = -math.inf
 
     @property

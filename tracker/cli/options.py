@@ -64,7 +64,14 @@ span = together(
 )
 head_model = click.option("--head-model", type=PATH, metavar="FILE", help="A model from `train heads`.")
 models = together(
-    click.option("--shape-model", type=PATH, metavar="FILE", help="A model from `train shape`."), head_model
+    click.option(
+        "--weights",
+        type=click.Choice(["default", "open"]),
+        default="default",
+        help="The default models are non-commercial. Anyone may use the open ones, which are less accurate.",
+    ),
+    click.option("--shape-model", type=PATH, metavar="FILE", help="A model from `train shape`."),
+    head_model,
 )
 method = together(
     click.option(
@@ -119,8 +126,9 @@ def recipe_from(options: dict[str, Any], smooth: bool = False, fps: float | None
     from tracker.tracking.settings import Settings
 
     files = options.pop("shape_model"), options.pop("head_model"), options.pop("identity_model", None)
+    weights = options.pop("weights")
     try:
-        recipe = Recipe(Settings(**options), *files, smooth, fps)
+        recipe = Recipe(Settings(**options), *files, smooth, fps, weights=weights)
     except ValueError as error:
         raise click.UsageError(str(error)) from error
     recipe.tracker()

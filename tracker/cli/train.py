@@ -5,7 +5,6 @@ import math
 import os
 import shutil
 from collections.abc import Mapping
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 import click
 
 from tracker.cli import options, terminal
-from tracker.errors import FacetrackError
+from tracker.errors import DataError, FacetrackError
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -33,6 +32,7 @@ common = options.together(
     options.overwrite,
     options.seed,
     click.option("--effort", type=FiniteRange(0, 1000, min_open=True), default=1.0, help="Scales the training steps."),
+    click.option("--open", "only_open", is_flag=True, help="Refuse any source that no terms.toml marks as open."),
 )
 
 
@@ -45,6 +45,14 @@ def _checkpoints(output: Path, data: object, seed: int, effort: float) -> Path:
     """A folder beside the output, which only the same run takes up again."""
     run = hashlib.sha256(f"{data!r} {seed} {effort}".encode()).hexdigest()[:8]
     return output.with_suffix(f".checkpoints-{run}")
+
+
+def _head_model(given: Path | None, only_open: bool) -> tuple[Path, Any]:
+    from tracker.detection.model import HeadModel
+    from tracker.io.model_files import bundled, load_model
+
+    path = given or bundled(HeadModel, "open" if only_open else "default")
+    return path, load_model(HeadModel, path)
 
 
 def _save(path: Path, model: Any, scores: Mapping[str, float], data: Path, **choices: object) -> None:
@@ -77,24 +85,30 @@ def train() -> None:
 @options.head_model
 @common
 def shape(
-    source: Path, output: Path, observer: str, head_model: Path | None, overwrite: bool, seed: int, effort: float
+    source: Path,
+    output: Path,
+    observer: str,
+    head_model: Path | None,
+    overwrite: bool,
+    seed: int,
+    effort: float,
+    only_open: bool,
 ) -> None:
     """Learn landmarks, in any mark-up.
 
     SOURCE is a folder of photos with iBUG .pts files, dlib's XML, or a data folder that has landmarks/train.
     """
-    from tracker.detection.model import HeadModel
-    from tracker.io.model_files import load_model
     from tracker.training.shape.train import train_shape
+    from tracker.training.terms import recorded_terms
 
     if observer == "learned":
         _require_torch("give --observer profile")
     terminal.refuse_existing([output], overwrite)
     faces = source / "landmarks" / "train" if (source / "landmarks" / "train").is_dir() else source
-    trained = train_shape(
-        faces, load_model(HeadModel, head_model), observer == "learned", seed, effort, terminal.progress
-    )
-    _save(output, *trained, source, seed=seed, effort=effort)
+    head_file, heads = _head_model(head_model, only_open)
+    terms = recorded_terms([faces], [head_file], only_open)
+    trained = train_shape(faces, heads, observer == "learned", seed, effort, terminal.progress)
+    _save(output, *trained, source, seed=seed, effort=effort, **terms)
 
 
 @train.command()
@@ -102,28 +116,35 @@ def shape(
 @click.option("-o", "--output", type=FILE, default="shape.npz", help="The model file to write.")
 @options.head_model
 @common
-def solid(recipe: Path, output: Path, head_model: Path | None, overwrite: bool, seed: int, effort: float) -> None:
+def solid(
+    recipe: Path, output: Path, head_model: Path | None, overwrite: bool, seed: int, effort: float, only_open: bool
+) -> None:
     """Learn 68 landmarks in 3D, with eyes and expressions, like the bundled model.
 
     RECIPE is a TOML file that lists the data. What its open sources alone give is written too, as NAME.open.npz.
-    The same command resumes a run that was stopped.
+    With --open, those are all that is used. The same command resumes a run that was stopped.
     """
     _require_torch("use `train shape --observer profile`")
-    from tracker.detection.model import HeadModel
-    from tracker.io.model_files import load_model
     from tracker.training.solid.sources import read_recipe
     from tracker.training.solid.train import train_solid
+    from tracker.training.terms import recorded_terms
 
     terminal.refuse_existing([output], overwrite)
-    plan, heads = read_recipe(recipe), load_model(HeadModel, head_model)
-    checkpoints, open_output = _checkpoints(output, recipe.read_bytes(), seed, effort), output.with_suffix(".open.npz")
-    terminal.refuse_existing([open_output], overwrite or checkpoints.exists())
-    for sources, trained in train_solid(plan, heads, checkpoints, seed, effort, terminal.progress):
-        path = output if len(sources) == len(plan.faces) else open_output
-        about: dict[str, Any] = {
-            "sources": [source.name for source in sources],
-            "open": all(source.open for source in sources),
-        }
+    whole = read_recipe(recipe)
+    opened, checkpoints = whole.opened(), _checkpoints(output, (recipe.read_bytes(), only_open), seed, effort)
+    if only_open and not opened.faces:
+        raise DataError(f"{recipe}: none of its `faces` is `open`")
+    plans = {"all": (opened if only_open else whole, output)}
+    if opened.faces and opened != plans["all"][0]:
+        plans = {"open": (opened, output.with_suffix(".open.npz"))} | plans
+    terminal.refuse_existing([path for _, path in plans.values()], overwrite or checkpoints.exists())
+    stages, records = {}, []
+    for stage, (plan, path) in plans.items():
+        head_file, heads = _head_model(head_model, only_open or stage == "open")
+        stages[stage] = plan, heads
+        terms = recorded_terms(plan.paths, [head_file], only_open)
+        records.append((path, {"sources": [source.name for source in plan.faces], **terms}))
+    for (path, about), trained in zip(records, train_solid(stages, checkpoints, seed, effort, terminal.progress)):
         _save(path, *trained, recipe, seed=seed, effort=effort, **about)
     shutil.rmtree(checkpoints)
 
@@ -151,6 +172,7 @@ def heads(
     overwrite: bool,
     seed: int,
     effort: float,
+    only_open: bool,
 ) -> None:
     """Learn to find heads.
 
@@ -158,18 +180,23 @@ def heads(
     photos of one head each, with no labels, and gives a model of the published kind. The same command resumes a
     run with labels that was stopped.
     """
+    from tracker.training.data.scenes import sets_in
+    from tracker.training.terms import recorded_terms
+
     terminal.refuse_existing([output], overwrite)
     checkpoints = _checkpoints(output, folder.resolve(), seed, effort)
     if (folder / "detection" / "train" / "labels.csv").exists():
         _require_torch("train on a folder of head photos with no labels")
         from tracker.training.heads.train import train_heads
 
+        terms = recorded_terms(sets_in(folder), [], only_open)
         model, scores = train_heads(folder, checkpoints, seed, effort, terminal.progress)
     else:
         from tracker.training.heads.unlabelled import train_unlabelled
 
+        terms = recorded_terms(filter(None, [folder, backgrounds]), [], only_open)
         model, scores = train_unlabelled(folder, backgrounds, face_share, parts, seed, effort, terminal.progress)
-    _save(output, model, scores, folder, seed=seed, effort=effort)
+    _save(output, model, scores, folder, seed=seed, effort=effort, **terms)
     shutil.rmtree(checkpoints, ignore_errors=True)
 
 
@@ -178,20 +205,28 @@ def heads(
 @click.argument("sitters", type=click.Path(exists=True, dir_okay=False, path_type=Path), nargs=-1, required=True)
 @click.option("-o", "--output", type=FILE, default="identity.npz", help="The model file to write.")
 @common
-def identity(teacher: Path, sitters: tuple[Path, ...], output: Path, overwrite: bool, seed: int, effort: float) -> None:
+def identity(
+    teacher: Path, sitters: tuple[Path, ...], output: Path, overwrite: bool, seed: int, effort: float, only_open: bool
+) -> None:
     """Learn to tell people apart.
 
     TEACHER is an .npz of `files`, which lie beside it, and a face recogniser's `descriptors` of them. Each of SITTERS
     is a labels.csv of other people in several poses, with a `subject` column; they show what a match is worth.
     """
     _require_torch("use the bundled identity model")
-    from tracker.api import find_faces
+    from tracker.api import Tracker
+    from tracker.btsm.model import ShapeModel
+    from tracker.detection.model import HeadModel
+    from tracker.io.model_files import bundled
     from tracker.training.identity.train import train_identity
+    from tracker.training.terms import recorded_terms
 
     terminal.refuse_existing([output], overwrite)
-    largest = partial(find_faces, max_faces=1)
-    trained = train_identity(teacher, sitters, largest, seed, effort, terminal.progress)
-    _save(output, *trained, teacher.parent, seed=seed, effort=effort)
+    weights = "open" if only_open else "default"
+    helpers = [bundled(kind, weights) for kind in (HeadModel, ShapeModel)]
+    terms = recorded_terms([table.parent for table in (teacher, *sitters)], helpers, only_open)
+    trained = train_identity(teacher, sitters, Tracker(max_faces=1, weights=weights), seed, effort, terminal.progress)
+    _save(output, *trained, teacher.parent, seed=seed, effort=effort, **terms)
 
 
 @click.command()

@@ -20,14 +20,17 @@ from tracker.io.schema import OtherConstantError
 from tracker.io.staging import staged
 
 LARGEST_BYTES = 200_000_000
+WEIGHTS = {"default": ".npz", "open": ".open.npz"}  # the endings of each bundled set
 Model = TypeVar("Model", ShapeModel, HeadModel, IdentityModel)
 
 
-def bundled(kind: type) -> Path:
+def bundled(kind: type, weights: str = "default") -> Path:
     """A wheel carries the models inside the package; a checkout has them in models/."""
+    if weights not in WEIGHTS:
+        raise ValueError(f"weights must be 'default' or 'open', not {weights!r}")
     package = Path(__file__).parent.parent
     folder = package / "_bundled" if (package / "_bundled").is_dir() else package.parent / "models"
-    return folder / f"{SCHEMAS[kind].name}.npz"
+    return folder / f"{SCHEMAS[kind].name}{WEIGHTS[weights]}"
 
 
 def save_model(path: Path, model: ShapeModel | HeadModel | IdentityModel, provenance: Mapping[str, Any]) -> None:
@@ -53,6 +56,11 @@ def _read_arrays(path: Path) -> dict[str, Array]:
             name.removesuffix(".npy"): np.lib.format.read_array(BytesIO(archive.read(name)), allow_pickle=False)
             for name in archive.namelist()
         }
+
+
+def read_provenance(path: Path) -> dict[str, Any]:
+    """What a model that is known to load says of its making."""
+    return json.loads(str(_read_arrays(path)["header"])).get("provenance", {})
 
 
 def load_model(kind: type[Model], path: Path | None = None) -> Model:

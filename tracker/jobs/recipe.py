@@ -27,13 +27,14 @@ class Recipe:
     smooth: bool = False
     fps: float | None = None
     span: Span = WHOLE
+    weights: str = "default"
 
     @property
     def models(self) -> dict[str, Any]:
         return {"shape_model": self.shape_model, "head_model": self.head_model, "identity_model": self.identity_model}
 
     def tracker(self) -> Tracker:
-        return Tracker(**self.models, **asdict(self.settings))
+        return Tracker(weights=self.weights, **self.models, **asdict(self.settings))
 
     def describe(self, source: Source, fingerprint: Callable[[Source], str]) -> dict[str, Any]:
         marks = {name: path and fingerprint(Source(path)) for name, path in self.models.items()}

@@ -1,7 +1,7 @@
 """The recipe of the 3D model: a TOML file that says where each set of faces is and what its labels mean."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tracker.errors import DataError
@@ -29,6 +29,13 @@ class Recipe:
     head: Path  # ICT-FaceKit
     scenes: Path  # photos that anyone may use, for backdrops and covers
     faces: tuple[Source, ...]
+
+    def opened(self) -> "Recipe":
+        return replace(self, faces=tuple(source for source in self.faces if source.open))
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.head, self.scenes, *(path for each in self.faces for path in (each.photos, each.meshes) if path)]
 
 
 def read_recipe(path: Path) -> Recipe:

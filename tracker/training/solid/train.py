@@ -1,6 +1,6 @@
 """Training of the 3D shape model: on the data that anyone may use, and then on all."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from tracker.btsm.learned import PointNet
+from tracker.btsm.learned import LearnedObserver, PointNet
 from tracker.btsm.solid import SolidPrior
 from tracker.btsm.solid_model import SolidModel
 from tracker.compute.network import Network
@@ -37,6 +37,7 @@ STEPS = {"open": (14_000, 4_000), "all": (80_000, 28_000)}  # of the point net a
 HELD_OUT = 25  # one face in so many
 REDRAWN, REDRAWN_EYES = 0.33, 0.25  # the share of what each net is shown
 WORST_MESH_MM = 2.6  # the mean distance from the head model beyond which a model-labelled face is dropped
+MESH_ERROR = 0.017  # of a face's extent, on each axis: its scatter about people's points on the London Set
 PROFILE = np.radians(55)
 FRONTAL = np.radians(30)  # the flat model, which the published search uses, is for such faces
 
@@ -90,6 +91,13 @@ def _flat_faces(material: Material, progress: Progress) -> tuple[Faces, Faces]:
     return frontal(material.training), frontal(material.held_out)
 
 
+def _doubting_the_labels(observer: LearnedObserver) -> LearnedObserver:
+    """Sigmas from model-labelled faces leave out that model's own error. It is no noise, so EM is not given it."""
+    gain = float(np.hypot(1, MESH_ERROR / observer.errors.mean()))
+    widened = {"sigma_gain": gain * observer.sigma_gain, "errors": gain * observer.errors}
+    return replace(observer, **widened, own_shares=observer.own_shares / gain**2)
+
+
 def complete_solid(
     nets: tuple[PointNet, Network],
     flat: TrainedShape,
@@ -115,15 +123,20 @@ def complete_solid(
         pupil_radius=1.0,
         **calibrate.head_maps(calibrate.find(heads, faces[: samples // 4])),
     )
-    assert flat.model.learned
-    model = replace(flat.model, calibration=fit_calibration(flat.model.learned, unseen.face_crops()), solid=solid)
+    learned = flat.model.learned
+    assert learned
+    if not any(each.source.points == "ibug" for each in material.training):
+        learned = _doubting_the_labels(learned)
+    model = replace(flat.model, learned=learned, calibration=fit_calibration(learned, unseen.face_crops()), solid=solid)
     at_lens = calibrate.find(heads, material.real(each for each in material.training if each.source.at_lens))
     ahead = calibrate.find(heads, material.real(each for each in material.training if each.source.ahead))
     profiles = calibrate.find(
         heads, [face for face in material.real(material.held_out) if abs(face.angles[0]) > PROFILE]
     )
     solid = replace(
-        solid, profile_gain=calibrate.profile_gain(model, profiles), **calibrate.eyeballs(model, at_lens, ahead)
+        solid,
+        profile_gain=max(calibrate.profile_gain(model, profiles), 1.0),
+        **calibrate.eyeballs(model, at_lens, ahead),
     )
     model, scores = calibrate.calibrated(
         model, solid, calibrate.find(heads, [unseen.draw() for _ in range(samples // 4)])
@@ -132,17 +145,17 @@ def complete_solid(
 
 
 def train_solid(
-    recipe: Recipe, heads: HeadModel, checkpoints: Path, seed: int, effort: float, progress: Progress
-) -> Iterator[tuple[Sequence[Source], TrainedShape]]:
-    """A model from the open sources, if there are any, and one from all, if there are others; each with its sources."""
+    stages: Mapping[str, tuple[Recipe, HeadModel]], checkpoints: Path, seed: int, effort: float, progress: Progress
+) -> Iterator[TrainedShape]:
+    """A model from each of the stages that STEPS names. The second goes on from the nets of the first."""
+    recipe, _ = stages["all"]
     mesh, scenes = HeadMesh.read(recipe.head), [read_grey(path) for path in list_images(recipe.scenes)]
     if not scenes:
         raise DataError(f"{recipe.scenes}: no photos; scenes are needed for backdrops and covers")
     torch.manual_seed(seed)
-    point_net, eye_net, opened = None, TrainableEyeNet(), [source for source in recipe.faces if source.open]
-    stages = {"open": opened} if 0 < len(opened) < len(recipe.faces) else {}
-    for stage, sources in (stages | {"all": list(recipe.faces)}).items():
-        material = prepare(sources, mesh, scenes, progress)
+    point_net, eye_net = None, TrainableEyeNet()
+    for stage, (recipe, heads) in stages.items():
+        material = prepare(recipe.faces, mesh, scenes, progress)
         files = [checkpoints / f"{net}-{stage}.pt" for net in ("face", "eye")]
         done = map(steps_taken, files)  # a resumed run must not draw the same faces again
         studio = Studio(
@@ -157,4 +170,4 @@ def train_solid(
 
         nets = point_net.export(), eye_net.net.export()
         flat = complete_model(nets[0], *_flat_faces(material, progress), heads, seed, progress)
-        yield sources, complete_solid(nets, flat, material, studio, heads, round(max(8000 * min(effort, 1), 200)))
+        yield complete_solid(nets, flat, material, studio, heads, round(max(8000 * min(effort, 1), 200)))
