@@ -222,6 +222,11 @@ def upright(pixels: Array, first: complex, step: float, rows: int, columns: int)
     return _view(wide_enough(pixels), centre, complex(step), DEEPEST, rows, columns)
 
 
+def glance(pixels: Array, view: Similarity, size: int) -> Array:
+    """A `crop` for judging a head, which skips rows if it is very coarse."""
+    return _view(wide_enough(pixels), complex(view.shift), complex(view.linear), 2 * DEEPEST, size, size)
+
+
 def crop(pixels: Array, view: Similarity, size: int) -> Array:
     """A square float32 view. `view` maps its pixels, counted from its centre, to the frame's."""
     return _view(wide_enough(pixels), complex(view.shift), complex(view.linear), math.inf, size, size)

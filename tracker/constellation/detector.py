@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from tracker.compute.jit import kernel
-from tracker.compute.resample import crop
+from tracker.compute.resample import glance
 from tracker.constellation.hypotheses import GATE, sum_hypotheses
 from tracker.constellation.model import Candidates, Constellation
 from tracker.constellation.parts import FEATURE_ZOOM, GRID, HEAD_HEIGHT, PARTS, PartNet, find_peaks
@@ -69,7 +69,7 @@ def _look(plain: tuple, whole: Array, features: Array) -> Look:
 def look_at(plain: tuple, pixels: Array, head: Head) -> Look:
     whole = head.view(HEAD_HEIGHT)
     features = Similarity(whole.linear / FEATURE_ZOOM, head.frame.apply(FEATURE_CENTRE))
-    return _look(plain, crop(pixels, whole, HEAD_CROP), crop(pixels, features, FEATURE_CROP))
+    return _look(plain, glance(pixels, whole, HEAD_CROP), glance(pixels, features, FEATURE_CROP))
 
 
 @kernel

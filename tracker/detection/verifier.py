@@ -7,7 +7,7 @@ import numpy as np
 
 from tracker.compute.network import Network, forward
 from tracker.compute.patches import standardise
-from tracker.compute.resample import crop
+from tracker.compute.resample import glance
 from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 
 CROP = 52
@@ -33,7 +33,7 @@ class Verifier:
 
     def refine(self, pixels: Array, head: Head, mirror: bool = False) -> tuple[float, Head]:
         """The score of the head near `head`, and its corrected place. `mirror` gives a second opinion."""
-        patch, side = crop(pixels, view_of(head), CROP), -1 if mirror else 1
+        patch, side = glance(pixels, view_of(head), CROP), -1 if mirror else 1
         out = forward(self.net, standardise(np.ascontiguousarray(patch[:, ::side])))[0, 0, :OUTPUTS].tolist()
         x, y, growth, aspect, roll = (min(max(value, -0.7), 0.7) for value in out[1:6])
         height = head.height * math.exp(growth)
