@@ -16,6 +16,7 @@ class TrackTuning:
     keep_fit: float = -2.0
     sure_fit: float = 2.0  # it needs no verifier for a while
     clutter_fit: float = 3.5  # the clearest part of a fit on clutter stays under it
+    photo_clutter_fit: float = 4.5  # in place of `video_margin`, as no later frame takes a false alarm back
     sure_turn: float = 3.0  # its growth since the last frame is taken as it stands, and it may turn fast
     verifying_fit: float = 4.0  # it stands in for the verifier of a head model that has none
     hopeful_fit: float = 2.0  # taken off its confidence: it was calibrated on crops, which start better than detections
