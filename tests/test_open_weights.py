@@ -20,6 +20,11 @@ def test_the_open_weights_track_and_are_not_the_default_ones():
     assert not np.allclose(opened, usual)
 
 
+def test_both_sets_give_the_same_expressions():
+    opened, usual = (tracker.find_faces(frames("sway")[0], weights=each)[0].expression for each in ("open", "default"))
+    assert list(opened) == list(usual)
+
+
 def test_other_weights_are_refused():
     with pytest.raises(ValueError, match="'default' or 'open'"):
         tracker.Tracker(weights="free")

@@ -9,7 +9,7 @@ import numpy as np
 from tracker.btsm.eyes import EYE_MM, PUPIL, SPREADS, read_eyes
 from tracker.btsm.model import ShapeModel
 from tracker.btsm.solid import ANGLES
-from tracker.btsm.solid_model import BLINK, WIDE, SolidModel, head_features, view_features
+from tracker.btsm.solid_model import BLINK, EYE_EXPRESSIONS, LOOK, WIDE, SolidModel, head_features, view_features
 from tracker.compute.network import Network
 from tracker.compute.resample import as_pixels
 from tracker.detection.model import HeadModel
@@ -114,6 +114,7 @@ def calibrated(model: ShapeModel, solid: SolidModel, unseen: Found) -> tuple[Sha
         agreement = np.nan_to_num([np.corrcoef(pair)[0, 1] for pair in zip(ours.T, theirs.T)])
     reported = (agreement > LEAST_AGREEMENT) & (np.quantile(ours, 0.99, axis=0) > LEAST_RANGE)
     reported[BLINK:WIDE] = True  # they are geometry, and the overlay needs them
+    reported[LOOK:EYE_EXPRESSIONS] = True  # a program needs all four directions
 
     trusted = np.array([face.weights[: ibug.POINTS] == face.weights.max() for face in faces])
     errors = np.array([abs(fit.landmarks - face.points[: ibug.POINTS]) for fit, face in zip(fits, faces)])

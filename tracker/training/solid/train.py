@@ -94,8 +94,8 @@ def _flat_faces(material: Material, progress: Progress) -> tuple[Faces, Faces]:
 def _doubting_the_labels(observer: LearnedObserver) -> LearnedObserver:
     """Sigmas from model-labelled faces leave out that model's own error. It is no noise, so EM is not given it."""
     gain = float(np.hypot(1, MESH_ERROR / observer.errors.mean()))
-    widened = {"sigma_gain": gain * observer.sigma_gain, "errors": gain * observer.errors}
-    return replace(observer, **widened, own_shares=observer.own_shares / gain**2)
+    shares = observer.own_shares / gain**2
+    return replace(observer, sigma_gain=gain * observer.sigma_gain, errors=gain * observer.errors, own_shares=shares)
 
 
 def complete_solid(
