@@ -40,11 +40,26 @@ class Convolution(nn.Module):
         # Twice as fast where the processor has it. Results stay in float32: positions need the digits.
         short = self.spec.hidden and self.training and torch.cpu._is_avx512_bf16_supported()
         kind = torch.bfloat16 if short else torch.float32
-        filters = self.filters().permute(0, 3, 1, 2).to(kind)
-        bias = None if self.bias is None else self.bias.to(kind)
-        maps = functional.conv2d(maps.to(kind), filters, bias, self.spec.stride, self.spec.padding)
+        maps, bias = maps.to(kind), None if self.bias is None else self.bias.to(kind)
+        if maps.shape[2:] == (self.spec.size,) * 2 and not self.spec.padding:  # five times as fast as a convolution
+            maps = functional.linear(maps.permute(0, 2, 3, 1).flatten(1), self.weight.to(kind), bias)[..., None, None]
+        else:
+            filters = self.filters().permute(0, 3, 1, 2).to(kind)
+            maps = functional.conv2d(maps, filters, bias, self.spec.stride, self.spec.padding)
         maps = maps if self.norm is None else self.norm(maps)
         return maps.relu_() if self.spec.hidden else maps
+
+    @torch.no_grad()
+    def take_over(self, narrow: "Convolution", gap_start: int = 0, gap: int = 0) -> None:
+        """Its first outputs become those of a narrower layer, whose inputs are its own without a gap and the last."""
+        old, new = narrow.filters(), self.filters()
+        inputs = torch.arange(old.shape[-1])
+        new *= old.std() / new.std()
+        new[: len(old)] = 0
+        new[: len(old), ..., inputs + gap * (inputs >= gap_start)] = old
+        for name, values in narrow.state_dict().items():
+            if values.ndim == 1:
+                self.state_dict()[name][: len(values)] = values
 
     @torch.no_grad()
     def export(self) -> Layer:

@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,9 +26,21 @@ from tracker.training.shape.crops import FaceCrops
 from tracker.training.shape.loss import Goals, Prediction, point_loss
 
 BATCH, TWINS = 64, 12
-CONTEXT, HIDDEN, MESSAGES = 192, 64, 5
+MESSAGES = 5
 GUESS_GAIN = 6  # pixels for a unit of output, so that the first steps are of a useful size
 WEIGHT_DECAY = 0.05
+
+
+class Widths(NamedTuple):
+    """The channels of each stage's layers."""
+
+    fine: int = 32
+    middle: int = 48
+    context: tuple[int, int, int, int] = 64, 96, 96, 192
+    local: tuple[int, int] = 96, 64
+
+
+NARROW, WIDE = Widths(), Widths(48, 80, (112, 128, 128, 256), (160, 96))
 
 
 def _read(maps: Tensor, stride: int, points: Tensor) -> Tensor:
@@ -47,19 +60,38 @@ def _read(maps: Tensor, stride: int, points: Tensor) -> Tensor:
 
 
 class TrainablePointNet(nn.Module):
-    def __init__(self, mean: Array, measures: int = 0) -> None:
+    def __init__(self, mean: Array, measures: int = 0, widths: Widths = NARROW) -> None:
         super().__init__()
-        count = len(mean)
-        self.mean = torch.tensor(as_xy(mean), dtype=torch.float32)
-        self.fine = Stack(1, [Spec(16, 4, 2, normalised=False), Spec(32, 3, 2)])
-        self.middle = Stack(32, [Spec(48, 3, 2, 1), Spec(48, 3, 1, 1)])
-        self.context = Stack(48, [Spec(64, 3, 2, 1), Spec(96, 3, 1, 1), Spec(96, 3, 2, 1), Spec(CONTEXT, 3)])
-        self.guess = Stack(CONTEXT, [Spec(2 * count, hidden=False)])
-        self.local = Stack(WINDOW**2 + 32 + 48, [Spec(96), Spec(HIDDEN), Spec(HIDDEN, hidden=False)])
-        self.point_bias = nn.Parameter(torch.zeros(count, HIDDEN))
-        self.point_weights = nn.Parameter(torch.randn(count, OWN_OUTPUTS + MESSAGES, HIDDEN) * 0.02)
+        count, (fine, middle, (first, second, third, context), (local, hidden)) = len(mean), widths
+        self.mean, self.widths = torch.tensor(as_xy(mean), dtype=torch.float32), widths
+        self.fine = Stack(1, [Spec(16, 4, 2, normalised=False), Spec(fine, 3, 2)])
+        self.middle = Stack(fine, [Spec(middle, 3, 2, 1), Spec(middle, 3, 1, 1)])
+        self.context = Stack(
+            middle, [Spec(first, 3, 2, 1), Spec(second, 3, 1, 1), Spec(third, 3, 2, 1), Spec(context, 3)]
+        )
+        self.guess = Stack(context, [Spec(2 * count, hidden=False)])
+        self.local = Stack(WINDOW**2 + fine + middle, [Spec(local), Spec(hidden), Spec(hidden, hidden=False)])
+        self.point_bias = nn.Parameter(torch.zeros(count, hidden))
+        self.point_weights = nn.Parameter(torch.randn(count, OWN_OUTPUTS + MESSAGES, hidden) * 0.02)
         self.outputs = [OWN_OUTPUTS * count, count, measures, measures]
-        self.mixer = Stack(CONTEXT + count * MESSAGES, [Spec(CONTEXT), Spec(sum(self.outputs), hidden=False)])
+        self.mixer = Stack(context + count * MESSAGES, [Spec(context), Spec(sum(self.outputs), hidden=False)])
+
+    @torch.no_grad()
+    def widened(self, widths: Widths) -> "TrainablePointNet":
+        """A net that starts by computing what this one does."""
+        wide = TrainablePointNet(as_complex(self.mean.numpy()), self.outputs[-1], widths)
+        # Two stages read several inputs in a row, so the new channels of the first come in between.
+        gaps = {
+            "local": (WINDOW**2 + self.widths.fine, widths.fine - self.widths.fine),
+            "mixer": (self.widths.context[-1], widths.context[-1] - self.widths.context[-1]),
+        }
+        for name, stack in self.named_children():
+            for depth, (old, new) in enumerate(zip(stack, wide.get_submodule(name))):
+                new.take_over(old, *gaps.get(name, ()) * (depth == 0))
+        wide.point_weights.zero_()
+        wide.point_weights[..., : self.widths.local[-1]] = self.point_weights
+        wide.point_bias[:, : self.widths.local[-1]] = self.point_bias
+        return wide
 
     def forward(self, patches: Tensor) -> Prediction:
         batch, fine = len(patches), self.fine(patches)
