@@ -21,8 +21,6 @@ from tracker.training.solid.sources import Source
 from tracker.training.solid.studio import Studio
 
 POOL, TAKES = 5000, 3  # redrawn faces that are kept, and that are made of one photo at a time
-# Nobody has labelled which points of a real face lie under its hair.
-HAIR_UNKNOWN = np.where(np.isin(range(ibug.POINTS), np.r_[ibug.JAW, IBUG.regions["brows"]]), np.nan, 0)
 USES, EYE_USES = 12, 33  # of each, on average
 EYES_BY_PEOPLE = 0.1  # the eye net is shown few of the sources that people labelled: they place pupils worse
 BY_MODEL, FILLED_IN = 0.55, 0.25  # the weight of a label, against a person's
@@ -41,6 +39,7 @@ class Face(NamedTuple):
     expression: Array  # NaN where unknown
     pose: Similarity  # from the mean's millimetres, as it is seen from those angles
     covered: Array  # (68,): how far each point is hidden; NaN if unknown
+    redrawn: bool = False
 
 
 class Fitted(NamedTuple):
@@ -68,15 +67,15 @@ def real_face(prior: SolidPrior, portrait: Portrait, fit: SolidEstimate) -> Face
     known, points = np.isfinite(portrait.points), portrait.points.copy()
     points[: ibug.POINTS] = np.where(known[: ibug.POINTS], points[: ibug.POINTS], fit.shape)
     weights = np.where(known, 1 if portrait.by_people else BY_MODEL, np.isfinite(points) * FILLED_IN)
-    return _face(prior, portrait.photo, points, weights, fit.state[:ANGLES], portrait.expression, HAIR_UNKNOWN)
+    return _face(prior, portrait.photo, points, weights, fit.state[:ANGLES], portrait.expression, portrait.covered)
 
 
 def mirror_image(face: Face) -> Face:
-    photo, points, weights, angles, expression, (linear, shift), covered = face
+    photo, points, weights, angles, expression, (linear, shift), covered, redrawn = face
     edge = photo.shape[1] - 1
     pose = Similarity(linear.conjugate(), edge - shift.conjugate())
     labels = edge - points[ibug.TWINS].conj(), weights[ibug.TWINS], angles * (-1, 1), expression[ibug.EXPRESSION_TWINS]
-    return Face(cv2.flip(photo, 1), *labels, pose, covered[IBUG.mirror])
+    return Face(cv2.flip(photo, 1), *labels, pose, covered[IBUG.mirror], redrawn)
 
 
 def _rarity(face: Face, eyes: bool) -> float:
@@ -118,6 +117,7 @@ class Examples:
 
     def _redraw(self) -> None:
         source, takes = self.takes()
+        painted = ~(np.maximum(source.covered, source.covered[IBUG.mirror]) < 0.3)  # what covers the sitter is texture
         for take, drawing in takes:
             weights = np.maximum(source.weights, BY_MODEL)
             expression = np.where(np.isnan(source.expression), np.nan, drawing.expression)
@@ -125,8 +125,10 @@ class Examples:
                 weights[-2:] *= source.weights[-2:] > 0
             else:
                 expression[LOOK:EYE_EXPRESSIONS], weights[-2:] = drawing.expression[LOOK:EYE_EXPRESSIONS], 1
-            labels = drawing.points, weights, np.array([take.azimuth, take.elevation]), expression, drawing.covered
-            self._pool.append(_face(self.studio.prior, cv2.convertScaleAbs(drawing.photo), *labels))
+            covered = np.where(painted & (drawing.covered < 0.5), np.nan, drawing.covered)
+            labels = drawing.points, weights, np.array([take.azimuth, take.elevation]), expression, covered
+            face = _face(self.studio.prior, cv2.convertScaleAbs(drawing.photo), *labels)
+            self._pool.append(face._replace(redrawn=True))
         del self._pool[:-POOL]
 
     def draw(self) -> Face:
@@ -145,10 +147,10 @@ class Examples:
         to_millimetres = Similarity(extent(mean) / FACE, 0)
 
         def example() -> Example:
-            photo, points, weights, angles, expression, pose, covered = self.draw()
+            photo, points, weights, angles, expression, pose, covered, redrawn = self.draw()
             if vary.chance(0.06) and abs(angles[0]) < 0.6:
                 photo, points = blinking(vary, photo, points, some_eyes(vary, IBUG))
-            if np.isnan(covered).any():  # a real face's angles are model-labelled, and that model follows the jaw
+            if not redrawn:  # a real face's angles are model-labelled, and that model follows the jaw
                 angles = np.where([expression[each].max() > 0.12 for each in JAW_MOVES], np.nan, angles)
             measures, reshaped = (
                 np.r_[angles, root(expression[EYE_EXPRESSIONS:])],

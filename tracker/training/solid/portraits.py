@@ -23,6 +23,7 @@ MESH_OUTLINE, MESH_LIMIT = 12, 62
 # What Face Landmarker reads on most resting faces: the 80th percentile on the London Set's neutral portraits.
 RESTING = {"brow": 0.18, "eyeLook": 0.12, "mouthPucker": 0.11, "mouthShrugLower": 0.4, "": 0.02}
 EYE_SPAN_MM = 90
+COVERS_UNKNOWN = np.full(ibug.POINTS, np.nan)
 
 
 class Labelled(NamedTuple):
@@ -32,6 +33,7 @@ class Labelled(NamedTuple):
     points: Array | None  # (68,) complex, by people; NaN where they placed none
     mesh: Array | None  # (478, 3)
     expression: Array | None  # (E,)
+    covered: Array = COVERS_UNKNOWN  # (68,) probabilities
 
 
 class Portrait(NamedTuple):
@@ -40,6 +42,7 @@ class Portrait(NamedTuple):
     angles: Array  # azimuth and elevation; NaN if unknown
     expression: Array  # (E,); NaN where unknown
     by_people: bool
+    covered: Array = COVERS_UNKNOWN
 
 
 def smoothstep(values: Array | float, low: float, high: float) -> Array:
@@ -70,8 +73,23 @@ def _meshes(source: Source) -> dict[Path, tuple[Array, Array]]:
     return {source.photos / name: each for name, *each in zip(files, meshes, expressions)}  # type: ignore[misc]
 
 
+def _covers(source: Source) -> dict[Path, Array]:
+    if source.covers is None:
+        return {}
+    try:
+        with np.load(source.covers) as file:
+            return dict(zip((source.photos / name for name in file["files"]), file["covered"].reshape(-1, ibug.POINTS)))
+    except (OSError, ValueError, KeyError, EOFError) as error:
+        raise DataError(f"{source.covers}: not a file from models/label_covers.py ({error})") from error
+
+
 def read_source(source: Source) -> list[Labelled]:
     """Where it has a labels.csv, only the photos of its training split."""
+    covers = _covers(source)
+    return [face._replace(covered=covers.get(face.photo, COVERS_UNKNOWN)) for face in _faces(source)]
+
+
+def _faces(source: Source) -> list[Labelled]:
     meshes = _meshes(source)
     if source.points == "cfp":
         return [Labelled(photo, points, None, None) for photo, points in _profiles(source.photos)]
@@ -173,5 +191,5 @@ def load_portraits(
         if face.points is not None or abs(angles[0]) < np.radians(MESH_LIMIT):
             backdrop = scenes[index % len(scenes)] if index % 3 else None
             photo, points = _framed(read_grey(face.photo), points, backdrop)
-            portraits.append(Portrait(photo, points, angles, expression, face.points is not None))
+            portraits.append(Portrait(photo, points, angles, expression, face.points is not None, face.covered))
     return portraits

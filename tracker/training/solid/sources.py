@@ -7,6 +7,8 @@ from pathlib import Path
 from tracker.errors import DataError
 from tracker.io.annotations import read_text
 
+PATHS = "photos", "meshes", "covers"  # among a source's fields
+
 
 @dataclass(frozen=True)
 class Source:
@@ -15,6 +17,7 @@ class Source:
     redrawn: float  # the same, of the faces that are drawn again
     points: str | None = None  # labelled by people: "ibug" for .pts files, or "cfp" for its 30 in labels.csv
     meshes: Path | None = None  # model-labelled: from models/label_faces.py
+    covers: Path | None = None  # model-labelled: from models/label_covers.py
     open: bool = False  # anyone may use what is learned from it
     at_lens: bool = False  # its people look into the lens
     ahead: bool = False  # they look where their heads point
@@ -35,7 +38,8 @@ class Recipe:
 
     @property
     def paths(self) -> list[Path]:
-        return [self.head, self.scenes, *(path for each in self.faces for path in (each.photos, each.meshes) if path)]
+        given = (getattr(source, key) for source in self.faces for key in PATHS)
+        return [self.head, self.scenes, *filter(None, given)]
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -43,9 +47,7 @@ def read_recipe(path: Path) -> Recipe:
     try:
         table = tomllib.loads(read_text(path))
         faces = tuple(
-            Source(
-                **{key: path.parent / value if key in ("photos", "meshes") else value for key, value in each.items()}
-            )
+            Source(**{key: path.parent / value if key in PATHS else value for key, value in each.items()})
             for each in table["faces"]
         )
         recipe = Recipe(path.parent / table["head"], path.parent / table["scenes"], faces)
