@@ -42,7 +42,7 @@ def _warped(patch: Array, shape: Array, field: Callable[[Array], Array]) -> tupl
     coarse = field(_KNOTS).astype(np.complex64).view(np.float32).reshape(WARP_GRID, WARP_GRID, 2)
     source = cv2.resize(coarse, (CROP, CROP)) + _PIXELS
     moved = shape
-    for _ in range(4):
+    for _ in range(6):
         moved = shape - field(moved)
     return cv2.remap(patch, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved
 
@@ -96,23 +96,30 @@ class FaceCrops(Crops):
         return _warped(patch, shape, field)
 
     def _jaw_moved(self, face: Labelled) -> Labelled:
-        """The same head with its jaw and lips pulled aside. Its angles are as they were, and its expression unknown."""
+        """The same head with its jaw pulled aside and its mouth awry. It keeps its angles, but no expression."""
         nose, chin = (face.shapes[self.markup.features[name]].mean() for name in ("nose_tip", "chin"))
         x, y = self.vary.rng.normal(size=2).clip(-2, 2)
         pull, hinge = complex(3.2 * x, -2 * abs(y)), nose + self.vary.between(0.05, 0.3) * (chin - nose)
-        reach = self.vary.between(0.3, 0.9)
+        reach, lips = self.vary.between(0.3, 0.9), face.shapes[self.markup.features["outer_lips"]]
+        mouth, width = lips.mean(), 0.8 * np.ptp(lips.real) + 2
+        narrowing, closing, lopsided, slant = self.vary.rng.normal((0.08, -0.05, 0, 0), (0.2, 0.15, 0.3, 0.15)).clip(
+            -0.5, 0.5
+        )
 
         def field(points: Array) -> Array:
             place = (points - hinge) / (chin - hinge + 1j)
             below = (place.real / reach).clip(0, 1) * (2 - place.real).clip(0, 1)
-            return pull * below * np.exp(-0.5 * place.imag**2)
+            aside, down = (points - mouth).real, (points - mouth).imag
+            awry = narrowing * aside + 1j * (down * (closing + lopsided * aside / width) + slant * aside)
+            near = np.exp(-0.5 * (aside / width) ** 2 - 0.5 * (down / np.where(down < 0, 6, 9)) ** 2)
+            return pull * below * np.exp(-0.5 * place.imag**2) + awry * near
 
         patch, shape = _warped(face.patches, face.shapes, field)
         measures = np.where(np.arange(len(face.measures)) < ANGLES, face.measures, np.nan)
         return face._replace(patches=patch, shapes=shape, measures=measures)
 
     def _twin(self, first: Labelled) -> Labelled:
-        moves_jaw = len(first.measures) and self.vary.chance(0.3)
+        moves_jaw = len(first.measures) and self.vary.chance(0.4)
         return super()._twin(self._jaw_moved(first) if moves_jaw else first)
 
     def _covered_later(self, patch: Array, shape: Array) -> Array | float:
