@@ -114,12 +114,13 @@ def locate(net: PointNet, patch: Array, linear: complex, shift: complex, gain: f
     return points, spreads, extras
 
 
-class Sight(NamedTuple):
-    """`LearnedObserver`, as kernels take it. It is held, as is its net."""
+class HeldObserver(NamedTuple):
+    """`LearnedObserver`, as kernels take it. Its net is held too."""
 
     net: PointNet
     extent: float
     sigma_gain: float
+    errors: Array
     own_shares: Array
 
 
@@ -130,13 +131,26 @@ def crop_face(pixels: Array, pose: Similarity, extent: float) -> Crop:
 
 
 @kernel
-def observe_face(sight: Sight, crop: Crop) -> Observation:
+def observe_face(observer: HeldObserver, crop: Crop) -> Observation:
     patch, view = crop
-    points, sigma, extras = locate(sight.net, patch, view.linear, view.shift, sight.sigma_gain)
-    variances, shares = np.empty(len(sigma)), sight.own_shares
+    points, sigma, extras = locate(observer.net, patch, view.linear, view.shift, observer.sigma_gain)
+    variances, shares = np.empty(len(sigma)), observer.own_shares
     for i in range(len(sigma)):
         variances[i] = shares[i] * sigma[i] * sigma[i]
     return Observation(points, variances, sigma, extras)
+
+
+@kernel
+def blended(first: Observation, second: Observation, share: float) -> Observation:
+    """The first, moved this share of the way to the second. Both are from the same kind of net."""
+    seen = Observation(first.points.copy(), first.variances.copy(), first.sigma.copy(), first.extras.copy())
+    for i in range(len(seen.points)):
+        seen.points[i] += share * (second.points[i] - first.points[i])
+        seen.variances[i] += share * (second.variances[i] - first.variances[i])
+        seen.sigma[i] += share * (second.sigma[i] - first.sigma[i])
+    for k in range(min(len(seen.extras), len(second.extras))):
+        seen.extras[k] += share * (second.extras[k] - first.extras[k])
+    return seen
 
 
 @dataclass(frozen=True)
@@ -150,11 +164,12 @@ class LearnedObserver:
     iterations: ClassVar[int] = 1
 
     @cached_property
-    def sight(self) -> Sight:
-        return held(Sight(held(self.net), float(self.extent), float(self.sigma_gain), self.own_shares.astype(float)))
+    def as_held(self) -> HeldObserver:
+        numbers = float(self.extent), float(self.sigma_gain), self.errors.astype(float), self.own_shares.astype(float)
+        return held(HeldObserver(held(self.net), *numbers))
 
     def crop(self, pixels: Array, pose: Similarity, level: int) -> Crop:
         return crop_face(wide_enough(pixels), Similarity(*map(complex, pose)), float(self.extent))
 
     def observe(self, crop: Crop, shape: Array, level: int) -> Observation:
-        return observe_face(self.sight, crop)
+        return observe_face(self.as_held, crop)

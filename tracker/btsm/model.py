@@ -59,8 +59,8 @@ class ShapeModel:
         if len(self.markup.mirror) not in (0, len(self.prior.mean)):
             raise ValueError("only some points have a mirror twin")
         if self.solid:
-            count = len(self.prior.mean)
-            outputs = self.learned.net.mixer.layout[-1, 4] if self.learned else 0
+            count, observers = len(self.prior.mean), (self.learned, self.solid.wide or self.learned)
+            outputs = min(each.net.mixer.layout[-1, 4] if each else 0 for each in observers)
             whole = len(self.markup.mirror) and len(self.markup.eyes) == 2
             if not whole or outputs < (OWN_OUTPUTS + 1) * count + 2 * self.solid.measures:
                 raise ValueError("the observer and the mark-up do not give what the 3D prior needs")

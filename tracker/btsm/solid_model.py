@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from tracker.btsm.eyes import EYE_CROP, EYE_OUTPUTS, LOOKS
+from tracker.btsm.learned import LearnedObserver
 from tracker.btsm.solid import ANGLES, SolidPrior, mode_rows
 from tracker.compute.jit import helper, kernel
 from tracker.compute.network import Network
@@ -55,6 +56,7 @@ class SolidModel:
     pupil_radius: float  # millimetres from there, as the eye net sees it
     start_map: Array  # (4, 2) complex: from `head_features` to the similarity of a crop, in head units
     box_map: Array  # (4, 4): from `view_features` to the head's x, y, height and width in the tangent frame
+    wide: LearnedObserver | None = None  # a slower and surer net, for where the usual one is in doubt
 
     def checked(self) -> "SolidModel":
         prior, count = self.prior, len(self.expressions)

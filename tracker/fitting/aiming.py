@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from tracker.btsm.learned import FACE, Sight, crop_face, observe_face
+from tracker.btsm.learned import FACE, HeldObserver, blended, crop_face, observe_face
 from tracker.btsm.search import Crop, Observation
 from tracker.btsm.solid import pose_at
-from tracker.compute.jit import kernel
+from tracker.compute.jit import helper, kernel
 from tracker.compute.patches import correlation
 from tracker.fitting.temporal import Memory, rigid_motion
 from tracker.geometry import Array, Similarity
@@ -14,7 +14,8 @@ from tracker.geometry import Array, Similarity
 class Aiming(NamedTuple):
     """It is held. A crop is aimed at a pose: the similarity to a face from the mean, in the flat model's units."""
 
-    sight: Sight
+    observer: HeldObserver
+    wide: HeldObserver  # the same, if the model has no wide one
     mean: Array  # (3, N), in those units
     outline: Array  # as `SolidPrior`'s, in the same
     turns: bool  # the mean has depth, and is seen from the angles that the observer gives
@@ -25,6 +26,8 @@ class Aiming(NamedTuple):
     least_growth: float
     most_growth: float
     continuous: float
+    doubts: tuple[float, float]
+    wide_share: float  # 0 with no wide observer
 
 
 class Look(NamedTuple):
@@ -53,6 +56,15 @@ def pose_seen(aiming: Aiming, seen: Observation) -> Similarity:
     return pose_at(aiming.mean, aiming.outline, seen.points, azimuth, elevation)
 
 
+@helper
+def _wide_share(aiming: Aiming, sigma: Array) -> float:
+    """It rises smoothly with the last frame's doubt, as the two nets' answers differ by more than either jitters."""
+    usual, (least, most), powers = aiming.observer.errors, aiming.doubts, 0.0
+    for i in range(len(sigma)):
+        powers += (sigma[i] / (FACE * usual[i])) ** 4 / len(sigma)
+    return aiming.wide_share * min(max((powers**0.25 - least) / (most - least), 0.0), 1.0)
+
+
 @kernel
 def look_again(
     aiming: Aiming,
@@ -64,7 +76,7 @@ def look_again(
     motion: Similarity,
 ) -> Look:
     """At a face that is expected to have moved by `motion`. The arguments before that are from the last frame."""
-    sight, extent = aiming.sight, aiming.sight.extent
+    extent = aiming.observer.extent
     pose = predicted = Similarity(motion.linear * start.linear, motion.linear * start.shift + motion.shift)
     crop = crop_face(pixels, pose, extent)
     if missed > aiming.aim:
@@ -76,9 +88,11 @@ def look_again(
         )
         if aiming.aim < miss(pose, aimed, extent) < 2 * aiming.jerk:
             pose, crop = aimed, crop_face(pixels, aimed, extent)
-    attempts = 0
+    attempts, share = 0, _wide_share(aiming, before.sigma)
     while True:
-        seen, attempts = observe_face(sight, crop), attempts + 1
+        seen, attempts = observe_face(aiming.observer, crop), attempts + 1
+        if share > 0:
+            seen = blended(seen, observe_face(aiming.wide, crop), share)
         aimed, pose = pose, pose_seen(aiming, seen)
         lost = not aiming.least_growth < abs(pose.linear / start.linear) < aiming.most_growth
         if lost or attempts >= aiming.attempts or miss(aimed, pose, extent) < aiming.jerk:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tracker.btsm.em import Estimate
-from tracker.btsm.learned import FACE
+from tracker.btsm.learned import FACE, LearnedObserver, blended
 from tracker.btsm.model import ShapeModel
 from tracker.btsm.search import RANKS, Crop, Observation, Step
 from tracker.btsm.solid import KNOTS
@@ -22,7 +22,9 @@ from tracker.geometry import Array, Head, Similarity
 class LearnedFitter(Fitter):
     self_checking = True
 
-    def __init__(self, model: ShapeModel, update: str, tuning: FitTuning, steadiness: float) -> None:
+    def __init__(
+        self, model: ShapeModel, update: str, tuning: FitTuning, steadiness: float, wide: LearnedObserver | None = None
+    ) -> None:
         if model.learned is None:
             raise ModelError("this shape model has no learned observer; choose the profile observer")
         super().__init__(model, update, tuning)
@@ -33,7 +35,9 @@ class LearnedFitter(Fitter):
         limits = float(tuning.least_growth), float(tuning.most_growth), float(tuning.continuous)
         rules = float(tuning.aim), float(tuning.jerk), tuning.attempts, *limits
         mean, outline, turns = self._mean_shape()
-        self._aiming = held(Aiming(self.observer.sight, mean, outline, turns, *rules))
+        observers, (least, most) = (self.observer.as_held, (wide or self.observer).as_held), tuning.doubts
+        widening = (float(least), float(most)), float(tuning.wide_share if wide else 0)
+        self._aiming = held(Aiming(*observers, mean, outline, turns, *rules, *widening))
 
     def _mean_shape(self) -> tuple[Array, Array, bool]:
         """As `Aiming` has it."""
@@ -47,7 +51,7 @@ class LearnedFitter(Fitter):
             crop = self.observer.crop(pixels, estimate.pose, FINEST)
             seen = self.observer.observe(crop, estimate.shape, FINEST)
             if both_sides and len(self.model.markup.mirror):
-                seen = self._with_mirror_image(crop, seen)
+                seen = self._with_mirror_image(self.observer, crop, seen)
         return self._estimate(crop, seen, estimate, remember(crop, seen))
 
     def warm(self, pixels: Array, last: Fit, motion: Similarity, seconds: float) -> Fit:
@@ -77,9 +81,9 @@ class LearnedFitter(Fitter):
         best = np.sort(fit.sigma / usual)[: len(usual) // 4 + 1].mean()
         return self._log_odds(fit.estimate, best * usual)
 
-    def _with_mirror_image(self, crop: Crop, seen: Observation) -> Observation:
+    def _with_mirror_image(self, observer: LearnedObserver, crop: Crop, seen: Observation) -> Observation:
         flipped = Crop(np.ascontiguousarray(crop.patch[:, ::-1]), Similarity(complex(abs(crop.view.linear)), 0j))
-        mirrored = self.observer.observe(flipped, seen.points, FINEST)
+        mirrored = observer.observe(flipped, seen.points, FINEST)
         points, variances, sigma = (each[self.model.markup.mirror] for each in mirrored[:3])
         twin = (
             crop.view.apply(-flipped.view.undo(points).conj()),
@@ -87,7 +91,7 @@ class LearnedFitter(Fitter):
             sigma,
             self._mirrored_extras(mirrored.extras),
         )
-        return Observation(*((one + other) / 2 for one, other in zip(seen, twin)))
+        return blended(seen, Observation(*twin), 0.5)
 
     def _mirrored_extras(self, extras: Array) -> Array:
         return extras

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tracker.btsm.em import Estimate
-from tracker.btsm.learned import FACE
+from tracker.btsm.learned import FACE, blended
 from tracker.btsm.model import ShapeModel
 from tracker.btsm.search import RANKS, Step
 from tracker.btsm.solid import ANGLES, identity_count, mean_seen_from
@@ -32,7 +32,7 @@ class SolidFitter(LearnedFitter):
         self.solid = solid = model.solid
         prior, count = solid.prior, len(model.prior.mean)
         self._millimetres = extent(mean_seen_from(prior, 0.0, 0.0)) / model.extent  # in a unit of the flat model
-        super().__init__(model, "btsm", tuning, steadiness)
+        super().__init__(model, "btsm", tuning, steadiness, solid.wide)
         self.start_yaw = self.keep_yaw = math.inf
         self._inner = np.setdiff1d(range(count), model.markup.regions.get("jaw", ()))
         self._names = solid.reported_names
@@ -85,7 +85,13 @@ class SolidFitter(LearnedFitter):
             if lost or (attempt and (hopeless or miss(aimed, pose, self.model.extent) < tuning.settled)):
                 break
         if both_sides:
-            seen = self._with_mirror_image(crop, seen)
+            seen = self._with_mirror_image(self.observer, crop, seen)
+        if (wide := self.solid.wide) and not (lost or hopeless):
+            crop = self.observer.crop(pixels, pose_seen(self._aiming, seen), FINEST)
+            closer = wide.observe(crop, NOTHING, FINEST)
+            seen = blended(
+                seen, self._with_mirror_image(wide, crop, closer) if both_sides else closer, tuning.wide_share
+            )
         pose = pose_seen(self._aiming, seen)
         return self._step(pixels, cold_evidence(self._constants, wide_enough(pixels), crop, seen, pose))
 

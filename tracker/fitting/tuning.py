@@ -87,6 +87,9 @@ class FitTuning:
     cold_attempts: int = 4  # the most observations from a detection, in three dimensions
     settled: float = 1.5  # the miss, in crop pixels, that ends them
 
+    wide_share: float = 0.8  # the wide net's weight against the narrow one, on a cold start and on a doubtful face
+    doubts: tuple[float, float] = (1.2, 1.45)  # sigmas against the usual ones, over which that weight sets in
+
     flow_modes: int = 16
     turn_spreads: tuple[float, float] = (0.5, 0.5)  # radians of azimuth and elevation, as two of flow's modes
     solid_flex: float = 0.03  # `flex` for those modes

@@ -45,6 +45,38 @@ def _constellation(count: int | str) -> Record:
     )
 
 
+def _observer(name: str) -> Record:
+    net = Record(
+        "net",
+        learned.PointNet,
+        {
+            "crop": learned.CROP,
+            "face": learned.FACE,
+            "strides": (learned.FINE_STRIDE, learned.MIDDLE_STRIDE),
+            "first_cell": learned.FIRST_CELL,
+            "window": learned.WINDOW,
+            "own_outputs": learned.OWN_OUTPUTS,
+        },
+        fine=_network("fine"),
+        middle=_network("middle"),
+        context=_network("context"),
+        guess=_network("guess"),
+        local=_network("local"),
+        point_bias=Values("point_bias", np.float32, "N", f"{name} hidden"),
+        point_weights=Values("point_weights", np.float32, "N", None, f"{name} hidden"),
+        mixer=_network("mixer"),
+    )
+    return Record(
+        name,
+        learned.LearnedObserver,
+        net=net,
+        extent=Values("extent", float, positive=True),
+        sigma_gain=Values("sigma_gain", float, positive=True),
+        errors=Values("errors", float, "N", positive=True),
+        own_shares=Values("own_shares", float, "N", positive=True),
+    )
+
+
 PRIOR = Record(
     "prior",
     ShapePrior,
@@ -60,35 +92,6 @@ MARKUP = Record(
     regions=Named("regions", _points("points", None)),
     features=Named("features", _points("points", None)),
     eyes=_points("eyes", None, EYE_POINTS),
-)
-POINT_NET = Record(
-    "net",
-    learned.PointNet,
-    {
-        "crop": learned.CROP,
-        "face": learned.FACE,
-        "strides": (learned.FINE_STRIDE, learned.MIDDLE_STRIDE),
-        "first_cell": learned.FIRST_CELL,
-        "window": learned.WINDOW,
-        "own_outputs": learned.OWN_OUTPUTS,
-    },
-    fine=_network("fine"),
-    middle=_network("middle"),
-    context=_network("context"),
-    guess=_network("guess"),
-    local=_network("local"),
-    point_bias=Values("point_bias", np.float32, "N", "hidden"),
-    point_weights=Values("point_weights", np.float32, "N", None, "hidden"),
-    mixer=_network("mixer"),
-)
-LEARNED_OBSERVER = Record(
-    "learned",
-    learned.LearnedObserver,
-    net=POINT_NET,
-    extent=Values("extent", float, positive=True),
-    sigma_gain=Values("sigma_gain", float, positive=True),
-    errors=Values("errors", float, "N", positive=True),
-    own_shares=Values("own_shares", float, "N", positive=True),
 )
 PROFILE_OBSERVER = Record(
     "profiles",
@@ -131,13 +134,14 @@ SOLID_MODEL = Record(
     pupil_radius=Values("pupil_radius", float, positive=True),
     start_map=Values("start_map", complex, 4, 2),
     box_map=Values("box_map", float, 4, 4),
+    wide=Maybe(_observer("wide")),
 )
 SHAPE_MODEL = Record(
     "shape",
     ShapeModel,
     prior=PRIOR,
     markup=MARKUP,
-    learned=Maybe(LEARNED_OBSERVER),
+    learned=Maybe(_observer("learned")),
     profiles=PROFILE_OBSERVER,
     projection=Values("projection", float, 3, "N"),
     start_map=Values("start_map", complex, 3, "N"),
