@@ -12,7 +12,7 @@ from scipy.ndimage import map_coordinates
 from tracker.btsm.search import Crop
 from tracker.compute.held import held
 from tracker.compute.linear import dot, factorise, gram, mix, padded_rows, solve
-from tracker.compute.network import Layer, Network, forward
+from tracker.compute.network import NONE_COARSE, Layer, Network, forward
 from tracker.compute.patches import correlation, standardise
 from tracker.compute.resample import as_pixels, crop, upright
 from tracker.detection.thumbnails import thumbnail
@@ -56,15 +56,34 @@ def test_a_layer_matches_a_naive_convolution(seed, size, stride, padding, output
     )
 
 
+@given(seeds, st.integers(1, 3), st.integers(1, 2), st.integers(0, 1), st.sampled_from([16, 32, 48, 64, 96]))
+def test_a_coarse_layer_is_exact_on_bytes_whatever_the_processor(seed, size, stride, padding, outputs):
+    rng = np.random.default_rng(seed)
+    maps = rng.integers(0, 256, (*rng.integers(size, size + 5, 2), 16 * rng.integers(1, 4))).astype(np.float32)
+    weights = rng.integers(-127, 128, (size, size, maps.shape[2], outputs))
+    maps[0, 0, 0], weights[0, 0, 0] = 255, -127
+    layer = Layer(weights, rng.normal(size=outputs), stride, padding, rectified=False)
+    net = Network.pack([layer])._replace(first_coarse=0).checked()
+    nearly = np.maximum(maps - rng.uniform(0, 0.4, maps.shape) * (maps < 255), 0, dtype=np.float32)
+    np.testing.assert_allclose(forward(net, nearly), convolve(maps, layer), rtol=1e-5, atol=0.1)
+
+
+def test_a_coarse_layer_must_follow_a_rectified_one():
+    linear = Layer(np.ones((1, 1, 16, 16)), np.zeros(16), rectified=False)
+    with pytest.raises(ValueError, match="rectified"):
+        Network.pack([linear, linear])._replace(first_coarse=1).checked()
+
+
 def test_the_largest_sum_does_not_overflow():
     net = Network.pack([Layer(np.ones((3, 3, 128, 16)), np.zeros(16))])
     np.testing.assert_allclose(forward(net, np.full((3, 3, 128), 7, np.float32)), 7 * 9 * 128, rtol=2e-3)
 
 
-def test_the_bundled_layers_chain_as_naive_ones_do(model, rng):
-    maps = rng.normal(size=(11, 11, 48)).astype(np.float32)
-    net = model.learned.net.context
-    np.testing.assert_allclose(forward(net, maps), expected := run_network(net, maps), atol=3e-3 * expected.max())
+@pytest.mark.parametrize("first_coarse, rounding", [(NONE_COARSE, 3e-3), (0, 5e-2)])
+def test_the_bundled_layers_chain_as_naive_ones_do(model, rng, first_coarse, rounding):
+    maps = abs(rng.normal(size=(11, 11, 48))).astype(np.float32)
+    net = model.learned.net.context._replace(first_coarse=first_coarse).checked()
+    np.testing.assert_allclose(forward(net, maps), expected := run_network(net, maps), atol=rounding * expected.max())
 
 
 def test_a_network_refuses_what_would_read_out_of_bounds(rng):

@@ -1,6 +1,7 @@
 """Small convolutional nets: float32 maps of (rows, columns, channels), one layer at a time.
 
-Products are taken in 16-bit integers, which is twice as fast and right to about one part in 3000.
+Products are taken in 16-bit integers, which is twice as fast and right to about one part in 3000. Coarse layers
+take them in 8 bits, which some processors do twice as fast again. All processors round alike.
 """
 
 from collections.abc import Sequence
@@ -10,10 +11,12 @@ import numpy as np
 
 from tracker.compute.jit import float32, helper, kernel, leaf
 from tracker.compute.simd import LANES, aligned
-from tracker.compute.tile import PIXELS, WIDEST, dense_tile, tile_1, tile_2, tile_3, tile_4
+from tracker.compute.tile import MULTIPLIES_BYTES, PIXELS, WIDEST, dense_tile, tile_1, tile_2, tile_3, tile_4
 from tracker.geometry import Array
 
-LARGEST_INPUT = 4095
+LARGEST_INPUT, LARGEST_WEIGHT = 4095, 32_000
+LARGEST_COARSE_INPUT, LARGEST_COARSE_WEIGHT = 255, 127
+NONE_COARSE = 1 << 30
 
 
 class Layer(NamedTuple):
@@ -32,6 +35,7 @@ class Network(NamedTuple):
     weights: Array  # flat float32
     layout: Array  # a row per layer: size, stride, padding, inputs, outputs, rectified, offset in weights
     tables: Array = np.empty(0, np.float32)  # derived by `checked`, and not stored
+    first_coarse: int = NONE_COARSE  # from this layer on, no input is negative and all are rounded to a byte
 
     @classmethod
     def pack(cls, layers: Sequence[Layer]) -> "Network":
@@ -46,19 +50,20 @@ class Network(NamedTuple):
 
     def checked(self) -> "Network":
         """The same network, known to be safe for the kernels and with the tables that they read."""
-        size, stride, padding, inputs, outputs, _, offset = self.layout.T
+        size, stride, padding, inputs, outputs, rectified, offset = self.layout.T
         ends = np.cumsum((size * size * inputs + 1) * outputs)
         sound = min(size.min(), stride.min(), inputs.min(), outputs.min()) > 0 and padding.min() >= 0
         if not sound or (outputs % LANES).any() or [*offset, self.weights.size] != [0, *ends]:
             raise ValueError("a network's layout does not match its weights")
+        if (inputs[self.first_coarse :] % LANES).any() or not rectified[max(self.first_coarse - 1, 0) : -1].all():
+            raise ValueError("a network's coarse layers do not follow rectified ones")
         spare = np.zeros(2 * self.weights.size + LANES, np.float32)
         tables = spare[-spare.ctypes.data % 64 // 4 :]  # a vector that straddles two cache lines loads slowly
-        for side, width, start, end in zip(size, outputs, offset, ends):
-            table = _table(self.weights[start:end].reshape(-1, width), side)
+        for index, (side, width, start, end) in enumerate(zip(size, outputs, offset, ends)):
+            table = _table(self.weights[start:end].reshape(-1, width), side, index >= self.first_coarse)
             tables[2 * start :][: table.size] = table.ravel()
-        return Network(
-            np.ascontiguousarray(self.weights, np.float32), np.ascontiguousarray(self.layout, np.int64), tables
-        )
+        arrays = np.ascontiguousarray(self.weights, np.float32), np.ascontiguousarray(self.layout, np.int64), tables
+        return Network(*arrays, self.first_coarse)
 
     def output_shape(self, side: int, channels: int) -> tuple[int, int]:
         """The side and channels of its maps, for a square input of these. Raises if a layer cannot take its input."""
@@ -69,19 +74,20 @@ class Network(NamedTuple):
         return side, channels
 
 
-def _table(block: Array, size: int) -> Array:
+def _table(block: Array, size: int, coarse: bool) -> Array:
     """A layer's weights and bias in the form that a tile reads, scaled so that no input can overflow a sum."""
     weights, bias = block[:-1], block[-1]
-    room = 2**31 // LARGEST_INPUT - len(weights)
-    scales = np.maximum(abs(weights).sum(0) / room, abs(weights).max(0) / 32_000) + 1e-30
-    whole = np.rint(weights / scales).astype(np.int16).reshape(size, -1, len(bias))
-    pairs = np.pad(whole, [(0, 0), (0, whole.shape[1] % 2), (0, 0)]).reshape(-1, 2, len(bias)).swapaxes(1, 2)
-    return np.vstack([np.ascontiguousarray(pairs).view(np.float32)[..., 0], scales, bias], dtype=np.float32)
+    room, sizes = 2**31 // LARGEST_INPUT - len(weights), abs(weights)
+    scales = np.maximum(sizes.sum(0) / room, sizes.max(0) / (LARGEST_COARSE_WEIGHT if coarse else LARGEST_WEIGHT))
+    kind, group = (np.int8, 4) if coarse and MULTIPLIES_BYTES else (np.int16, 2)
+    whole = np.rint(weights / (scales + 1e-30)).astype(kind).reshape(size, -1, len(bias))
+    cells = np.pad(whole, [(0, 0), (0, whole.shape[1] % 2), (0, 0)]).reshape(-1, group, len(bias)).swapaxes(1, 2)
+    return np.vstack([np.ascontiguousarray(cells).view(np.float32)[..., 0], scales, bias], dtype=np.float32)
 
 
 @leaf
-def _quantise(maps: Array, rows: int, length: int, border: int, padding: int, out: Array) -> float:
-    """Fill `out` with int16 rows, `border` zeros on either side of each and `padding` rows of zeros around them.
+def _quantise(maps: Array, rows: int, length: int, border: int, padding: int, most: int, out: Array) -> float:
+    """Fill `out` with rows of integers up to `most`, each between `border` zeros, and all between `padding` rows.
 
     Returns the value of one of their units.
     """
@@ -89,7 +95,7 @@ def _quantise(maps: Array, rows: int, length: int, border: int, padding: int, ou
     bits, largest = maps.view(np.int32), np.int32(0)
     for i in range(rows * length):
         largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
-    unit = float32(np.int32(largest).view(np.float32) / LARGEST_INPUT + 1e-30)
+    unit = float32(np.int32(largest).view(np.float32) / most + 1e-30)
     gain, pitch = float32(1) / unit, length + 2 * border
     if padding:
         for i in range((rows + 2 * padding) * pitch):
@@ -104,10 +110,9 @@ def _quantise(maps: Array, rows: int, length: int, border: int, padding: int, ou
 
 
 @leaf
-def _dense(source: Array, starts: Array, tables: Array, out: Array, layer: Array, pitch: int, unit: float) -> None:
+def _dense(source: Array, starts: Array, tables: Array, out: Array, layer: Array, sizes: tuple, unit: float) -> None:
     """Such a layer waits for its weights, so those of inputs that a rectifier has zeroed are not read."""
-    size, inputs, outputs, floor = layer[0], layer[3], layer[4], float32(0 if layer[5] else -np.inf)
-    pairs, count = (size * inputs + 1) // 2, 0
+    (size, pairs, pitch, outputs, _), floor, count = sizes, float32(0 if layer[5] else -np.inf), 0
     for row in range(size):
         line = source[row * pitch :]
         for pair in range(pairs):
@@ -115,15 +120,14 @@ def _dense(source: Array, starts: Array, tables: Array, out: Array, layer: Array
             count += 2 * ((line[2 * pair] | line[2 * pair + 1]) != 0)
     for channel in range(0, outputs, WIDEST * LANES):
         where = (count // 2, min(channel, outputs - WIDEST * LANES), 2 * layer[6])  # the last tile may overlap
-        dense_tile(source, starts, tables, out, where, (size, pairs, pitch, outputs), unit, floor)
+        dense_tile(source, starts, tables, out, where, sizes, unit, floor)
 
 
 @leaf
 def _convolve(
-    source: Array, starts: Array, tables: Array, out: Array, layer: Array, pitch: int, unit: float, count: int
+    source: Array, starts: Array, tables: Array, out: Array, layer: Array, sizes: tuple, unit: float, count: int
 ) -> None:
-    size, inputs, outputs, floor = layer[0], layer[3], layer[4], float32(0 if layer[5] else -np.inf)
-    sizes, vectors = (size, (size * inputs + 1) // 2, pitch, outputs), WIDEST
+    outputs, floor, vectors = layer[4], float32(0 if layer[5] else -np.inf), WIDEST
     while outputs % (vectors * LANES):
         vectors -= 1
     for channel in range(0, outputs, vectors * LANES):
@@ -167,18 +171,24 @@ def forward(net: Network, maps: Array) -> Array:
     (rows, columns, channels), values = maps.shape, maps.ravel()
     source, starts, out = _workspace(net, rows, columns, channels)
     for index in range(len(net.layout)):
-        layer = net.layout[index]
-        stride, padding, pitch = layer[1], layer[2], (columns + 2 * layer[2]) * channels
-        unit = _quantise(out if index else values, rows, columns * channels, padding * channels, padding, source)
+        layer, given, coarse = net.layout[index], out if index else values, index >= net.first_coarse
+        stride, padding, most = layer[1], layer[2], LARGEST_COARSE_INPUT if coarse else LARGEST_INPUT
+        shape, in_bytes = (rows, columns * channels, padding * channels, padding), MULTIPLIES_BYTES and coarse
+        if in_bytes:
+            unit, channels = _quantise(given, *shape, most, source.view(np.uint8)), channels // 2
+        else:
+            unit = _quantise(given, *shape, most, source)
+        pitch = (columns + 2 * padding) * channels
+        sizes = layer[0], (layer[0] * channels + 1) // 2, pitch, layer[4], np.int64(in_bytes)
         rows, columns = _output_side(rows, layer), _output_side(columns, layer)
         if rows * columns == 1 and layer[4] >= WIDEST * LANES:
-            _dense(source, starts, net.tables, out, layer, pitch, unit)
+            _dense(source, starts, net.tables, out, layer, sizes, unit)
         else:
             for row in range(rows):
                 for column in range(columns):
                     starts[row * columns + column] = stride * (row * pitch + column * channels)
             for spare in range(PIXELS):
                 starts[rows * columns + spare] = 0
-            _convolve(source, starts, net.tables, out, layer, pitch, unit, rows * columns)
+            _convolve(source, starts, net.tables, out, layer, sizes, unit, rows * columns)
         channels = layer[4]
     return out[: rows * columns * channels].reshape(rows, columns, channels)

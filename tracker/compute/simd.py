@@ -49,6 +49,18 @@ def pair_products(builder: Any, first: Any, second: Any) -> Any:
     return builder.add(*(_shuffle(builder, products, products, list(range(i, 2 * LANES, 2))) for i in (0, 1)))
 
 
+def add_byte_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    """Emit `sums` plus the products of each lane's four bytes. It is one instruction of AVX-512 VNNI."""
+    kind = ir.VectorType(ir.IntType(8), 4 * LANES)
+    return _call(
+        builder,
+        "llvm.x86.avx512.vpdpbusd.512",
+        WORDS,
+        sums,
+        *(builder.bitcast(each, kind) for each in (unsigned, signed)),
+    )
+
+
 def data_of(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
     """Emit the address of an array argument's first element."""
     return context.make_array(signature.args[position])(context, builder, arguments[position]).data

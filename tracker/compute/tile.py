@@ -8,11 +8,12 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from tracker.compute.simd import FLOATS, HALVES, LANES, WORDS, data_of, pair_products, spread
+from tracker.compute.simd import FLOATS, HALVES, LANES, WORDS, add_byte_products, data_of, pair_products, spread
 
 PIXELS = 6  # output pixels in a tile
-# Only AVX-512 has the registers for a tile that is more than one vector wide.
-WIDEST = 4 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 1
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
+WIDEST = 4 if "+avx512f" in _FEATURES else 1  # only AVX-512 has the registers for a tile of several vectors
+MULTIPLIES_BYTES = "+avx512vnni" in _FEATURES and WIDEST > 1
 
 
 def _tile(vectors: int, dense: bool = False) -> Any:
@@ -21,7 +22,8 @@ def _tile(vectors: int, dense: bool = False) -> Any:
     `source` is int16, and `starts` gives each output pixel's offset in it. `table` has a column for each channel
     and 32-bit cells: rows of int16 weights in pairs, then a row of float32 scales and one of biases. `where` is
     (first pixel, first channel, start in `table`). `sizes` is (kernel rows, pairs in a kernel row, values in an
-    input row, channels). A result is sum * scale * `unit` + bias, and at least `floor`.
+    input row, channels, bytes). A result is sum * scale * `unit` + bias, and at least `floor`. With `bytes`, each
+    int16 stands for two bytes, which are unsigned in `source`.
 
     A `dense` tile has one pixel, and takes only some pairs. `starts` then gives each one's row in `table` and its
     offset in `source`, and `where` begins with their number.
@@ -30,7 +32,7 @@ def _tile(vectors: int, dense: bool = False) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         source, starts, table, out = (data_of(context, builder, signature, arguments, i) for i in range(4))
         pixel, channel, origin = cgutils.unpack_tuple(builder, arguments[4])
-        rows, pairs, pitch, channels = cgutils.unpack_tuple(builder, arguments[5])
+        rows, pairs, pitch, channels, in_bytes = cgutils.unpack_tuple(builder, arguments[5])
         index, word, table = pixel.type, ir.IntType(32), builder.gep(table, [origin])
 
         def cells(array: Any, row: Any, kind: Any) -> list[Any]:
@@ -47,22 +49,31 @@ def _tile(vectors: int, dense: bool = False) -> Any:
         inputs = [source] if dense else [builder.gep(source, [start_of(p)]) for p in pixels]
         sums = [[cgutils.alloca_once_value(builder, WORDS(None)) for _ in range(vectors)] for _ in pixels]
 
-        def add_pair(row: Any, offset: Any) -> None:
+        def add_pair(row: Any, offset: Any, of_bytes: bool) -> None:
             factors = load_row(row, HALVES)
             for start, totals in zip(inputs, sums):
                 both = builder.load(builder.bitcast(builder.gep(start, [offset]), word.as_pointer()), align=2, typ=word)
                 values = builder.bitcast(spread(builder, WORDS, both), HALVES)
                 for factor, total in zip(factors, totals):
-                    builder.store(builder.add(builder.load(total), pair_products(builder, values, factor)), total)
+                    if of_bytes:
+                        builder.store(add_byte_products(builder, builder.load(total), values, factor), total)
+                    else:
+                        builder.store(builder.add(builder.load(total), pair_products(builder, values, factor)), total)
 
-        if dense:
-            with cgutils.for_range(builder, pixel) as listed:
-                place = builder.mul(listed.index, index(2))
-                add_pair(start_of(place), start_of(builder.add(place, index(1))))
-        else:
-            with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, pairs) as pair:
-                offset = builder.add(builder.mul(row.index, pitch), builder.mul(pair.index, index(2)))
-                add_pair(builder.add(builder.mul(row.index, pairs), pair.index), offset)
+        def add_all(of_bytes: bool) -> None:
+            if dense:
+                with cgutils.for_range(builder, pixel) as listed:
+                    place = builder.mul(listed.index, index(2))
+                    add_pair(start_of(place), start_of(builder.add(place, index(1))), of_bytes)
+            else:
+                with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, pairs) as pair:
+                    offset = builder.add(builder.mul(row.index, pitch), builder.mul(pair.index, index(2)))
+                    add_pair(builder.add(builder.mul(row.index, pairs), pair.index), offset, of_bytes)
+
+        with builder.if_else(builder.icmp_signed("!=", in_bytes, index(0))) as branches:
+            for branch, of_bytes in zip(branches, (MULTIPLIES_BYTES, False)):
+                with branch:
+                    add_all(of_bytes)
 
         unit, floor = (spread(builder, FLOATS, value) for value in arguments[6:])
         scales = [builder.fmul(scale, unit) for scale in load_row(builder.mul(rows, pairs), FLOATS)]

@@ -4,13 +4,15 @@ Attributes and classes may be renamed freely. Any other change to a released for
 N is the number of landmarks, E that of expressions, and F that of a constellation's parts.
 """
 
+from functools import partial
+
 import numpy as np
 
 from tracker.btsm import eyes, learned, profiles, solid, solid_model
 from tracker.btsm.model import BOX_MODES, ShapeModel
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.search import RANKS
-from tracker.compute.network import Network
+from tracker.compute.network import NONE_COARSE, Network
 from tracker.constellation import anchored, detector, parts, templates
 from tracker.constellation.model import Constellation
 from tracker.constellation.scan import CELL
@@ -23,10 +25,10 @@ from tracker.io.schema import Maybe, Named, Numbered, OneOf, Record, Values, Wor
 from tracker.markup import EYE_POINTS, Markup
 
 
-def _network(name: str) -> Record:
-    return Record(
-        name, Network, weights=Values("weights", np.float32, None), layout=Values("layout", np.int64, None, 7)
-    )
+def _network(name: str, first_coarse: int = NONE_COARSE) -> Record:
+    """The layers that read a face's finest detail are not coarse: their rounding would add to the jitter."""
+    weights, layout = Values("weights", np.float32, None), Values("layout", np.int64, None, 7)
+    return Record(name, partial(Network, first_coarse=first_coarse), weights=weights, layout=layout)
 
 
 def _points(name: str, *shape: int | str | None) -> Values:
@@ -58,8 +60,8 @@ def _observer(name: str) -> Record:
             "own_outputs": learned.OWN_OUTPUTS,
         },
         fine=_network("fine"),
-        middle=_network("middle"),
-        context=_network("context"),
+        middle=_network("middle", 0),
+        context=_network("context", 0),
         guess=_network("guess"),
         local=_network("local"),
         point_bias=Values("point_bias", np.float32, "N", f"{name} hidden"),
@@ -127,7 +129,7 @@ SOLID_MODEL = Record(
     reported=Values("reported", bool, "E"),
     motions=Values("motions", float, None, "E"),
     facing=Values("facing", float, "N", 4),
-    eye_net=_network("eye_net"),
+    eye_net=_network("eye_net", 1),
     eye_gain=Values("eye_gain", float, positive=True),
     profile_gain=Values("profile_gain", float, positive=True),
     eyeballs=Values("eyeballs", float, 2, 3),
@@ -161,7 +163,9 @@ PART_DETECTOR = Record(
         "crops": (detector.HEAD_CROP, detector.FEATURE_CROP),
         "least_score": detector.LEAST_SCORE,
     },
-    net=Record("net", parts.PartNet, trunk=_network("trunk"), scores=_network("scores"), frames=_network("frames")),
+    net=Record(
+        "net", parts.PartNet, trunk=_network("trunk", 1), scores=_network("scores", 0), frames=_network("frames")
+    ),
     least_scores=Values("least_scores", float, parts.PARTS),
     constellations=Numbered("views", _constellation(parts.PARTS)),
     view_shares=Values("view_shares", float, None, positive=True),
@@ -209,7 +213,7 @@ VERIFIER = Record(
         "head_height": verifier.HEAD_HEIGHT,
         "aspect": USUAL_ASPECT,
     },
-    net=_network("net"),
+    net=_network("net", 1),
     calibration=Values("calibration", float, 3),
 )
 HEAD_MODEL = Record(
@@ -230,7 +234,7 @@ IDENTITY_MODEL = Record(
         "hues": descriptor.HUES,
         "nearest": NEAREST,
     },
-    net=_network("net"),
+    net=_network("net", 1),
     whitening=Values("whitening", np.float32, descriptor.SIZE, descriptor.SIZE),
     usual_length=Values("usual_length", float, positive=True),
     followed=Values("followed", float, FEATURES),

@@ -89,7 +89,7 @@ class Record:
     """
 
     def __init__(
-        self, name: str, kind: type, constants: Mapping[str, Any] | None = None, /, **attributes: Entry
+        self, name: str, kind: Any, constants: Mapping[str, Any] | None = None, /, **attributes: Entry
     ) -> None:
         self.name, self.kind, self.constants, self.attributes = name, kind, constants or {}, attributes
 
