@@ -15,7 +15,7 @@ from tracker.compute.network import Network, forward
 from tracker.constellation.hypotheses import GATE, sum_hypotheses
 from tracker.constellation.model import Candidates, Constellation
 from tracker.constellation.parts import FIRST_CELL, GRID, HEAD_HEIGHT, PARTS, is_peak, net_input
-from tracker.constellation.scan import CELL, Grid, Proposal
+from tracker.constellation.scan import CELL, Detector, Grid, Proposal
 from tracker.geometry import USUAL_ASPECT, Array, Head
 
 VIEW_YAWS = np.radians([-80, -40, 0, 40, 80])
@@ -156,13 +156,13 @@ def _explain(responses: Responses, tables: Tables) -> Explanation:
 
 
 @dataclass(frozen=True)
-class AnchoredDetector:
+class AnchoredDetector(Detector):
     net: AnchoredNet
     constellations: tuple[Constellation, ...]  # one for each view, from one profile to the other
     appearance: Array  # (2, PARTS, 1): the slope and intercept from a part's score to its gain
     placement: Array  # (VIEWS, 2 PARTS, 4): from the parts' offsets to the head's x, y, log height and roll
     weights: Array  # (3,): from (the whole head's score, the other parts' log ratio, 1) to the log ratio of all
-    least_ratio: float  # the log ratio below which a hypothesis is not worth verifying
+    least_ratio: float
 
     grid: ClassVar[Grid] = GRID
 
@@ -179,6 +179,9 @@ class AnchoredDetector:
     def explain(self, responses: Responses) -> Explanation:
         """Weigh each scene under every view's constellation."""
         return _explain(responses, self._tables)
+
+    def warm_up(self) -> None:
+        self.explain(respond(self.net, np.zeros((64, 64), np.float32)))
 
     def propose(self, patch: Array) -> list[Proposal]:
         responses, proposals = respond(self.net, patch), []

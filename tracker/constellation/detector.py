@@ -17,7 +17,7 @@ from tracker.compute.resample import glance
 from tracker.constellation.hypotheses import GATE, sum_hypotheses
 from tracker.constellation.model import Candidates, Constellation
 from tracker.constellation.parts import FEATURE_ZOOM, GRID, HEAD_HEIGHT, PARTS, PartNet, find_peaks
-from tracker.constellation.scan import Grid, Proposal, seed_at
+from tracker.constellation.scan import Detector, Grid, Proposal, seed_at
 from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 
 HEAD_CROP, FEATURE_CROP = 48, 72  # pixels
@@ -110,13 +110,13 @@ def head_of(linear: complex, centre: complex) -> Head:
 
 
 @dataclass(frozen=True)
-class PartDetector:
+class PartDetector(Detector):
     net: PartNet
     least_scores: Array  # (PARTS,): from which each part starts a hypothesis
     constellations: tuple[Constellation, ...]  # one for each view
     view_shares: Array  # p(view)
     appearance: Array  # (PARTS, CUES + 1): from a candidate's cues and 1 to its gain
-    least_ratio: float  # the log ratio below which a hypothesis is not worth verifying
+    least_ratio: float
 
     grid: ClassVar[Grid] = GRID
 

@@ -1,8 +1,10 @@
 """The scale pyramid, cut into tiles so that a scan can be spread over frames."""
 
 import math
+from abc import ABC, abstractmethod
+from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -40,12 +42,20 @@ class Grid(NamedTuple):
     cost: float  # of a pixel; the default detector's is 1
 
 
-class Detector(Protocol):
-    @property
-    def grid(self) -> Grid: ...
+class Detector(ABC):
+    grid: ClassVar[Grid]
+    least_ratio: float  # the log ratio below which a hypothesis is not worth verifying
 
+    @abstractmethod
     def propose(self, patch: Array) -> list[Proposal]:
         """The hypotheses that start inside the margin of a float32 grey patch, in its pixels."""
+
+    def examine(self, pixels: Array, seed: Proposal) -> Proposal:
+        """A hypothesis with all its parts weighed, unless the scan has done that already."""
+        return seed
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Run the kernels that neither a blank picture nor `examine` reaches."""
 
 
 class Tile(NamedTuple):
@@ -72,7 +82,8 @@ def _spans(pixels: float, most: int) -> list[tuple[int, int]]:
     return [(start, end - start) for start, end in pairwise(edges)]
 
 
-def plan_tiles(grid: Grid, width: int, height: int, min_face: float, most_cells: int = 32) -> list[Tile]:
+@lru_cache(maxsize=16)
+def plan_tiles(grid: Grid, width: int, height: int, min_face: float, most_cells: int = 32) -> tuple[Tile, ...]:
     """Tiles that cover a frame for heads of `min_face` pixels and up, the largest heads first."""
     tiles, shortest = [], min_face
     while shortest <= 1.1 * min(width, height):
@@ -86,7 +97,7 @@ def plan_tiles(grid: Grid, width: int, height: int, min_face: float, most_cells:
                 size = rows + 2 * grid.margin, columns + 2 * grid.margin
                 read = min(size[0] * min(step, 4), height) * min(size[1] * step, width)
                 tiles.append(Tile(first, step, *size, shortest, grid.cost * size[0] * size[1] + read / 20 + 2000))
-    return tiles[::-1]
+    return tuple(tiles[::-1])
 
 
 def tile_around(grid: Grid, head: Head, reach: float) -> Tile:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tracker.constellation.hypotheses import chosen_positions, weigh
 from tracker.constellation.model import Candidates, Constellation
-from tracker.constellation.scan import Grid, Proposal
+from tracker.constellation.scan import Detector, Grid, Proposal
 from tracker.geometry import USUAL_ASPECT, Array, Head
 
 SIDE = 11
@@ -60,13 +60,14 @@ class TemplateView:
 
 
 @dataclass(frozen=True)
-class TemplateDetector:
+class TemplateDetector(Detector):
     """Models of different views, any of which may propose a head."""
 
     views: tuple[TemplateView, ...]
     threshold: float  # the log ratio at equal error rates, which is reported as even odds
 
     grid: ClassVar[Grid] = Grid(HEAD_HEIGHT, 2**0.25, margin=32, cost=5)
+    least_ratio = 0.0
 
     def propose(self, patch: Array) -> list[Proposal]:
         rows, columns = (

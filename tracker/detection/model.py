@@ -5,12 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from tracker.constellation.anchored import AnchoredDetector, respond
-from tracker.constellation.detector import PartDetector
-from tracker.constellation.scan import Proposal, scan_tile, seed_at, tile_around
-from tracker.constellation.templates import TemplateDetector
+from tracker.constellation.scan import Detector, Proposal, scan_tile, seed_at, tile_around
 from tracker.detection.verifier import HOPELESS, SURE, WELL_PLACED, Verifier
 from tracker.geometry import Array, Head, overlap
 
@@ -41,31 +36,26 @@ def suppress(detections: Sequence[Detection]) -> list[Detection]:
 
 @dataclass(frozen=True)
 class HeadModel:
-    detector: PartDetector | AnchoredDetector | TemplateDetector
+    detector: Detector
     verifier: Verifier | None  # a model of the published kind has none
 
     def warm_up(self, pixels: Array, head: Head) -> None:
         """Run the kernels that a blank picture does not reach."""
-        if isinstance(self.detector, AnchoredDetector):
-            self.detector.explain(respond(self.detector.net, np.zeros((64, 64), np.float32)))
+        self.detector.warm_up()
         self.constellation_at(pixels, head)
         self.recheck(pixels, head)
 
-    def _examined(self, pixels: Array, proposal: Proposal) -> Proposal:
-        """The other detectors have weighed all parts in their scan already."""
-        return self.detector.examine(pixels, proposal) if isinstance(self.detector, PartDetector) else proposal
-
     def confirm(self, pixels: Array, proposal: Proposal) -> Detection:
-        head, log_ratio, *_ = self._examined(pixels, proposal)
-        if self.verifier is None:
+        detector, verifier = self.detector, self.verifier
+        head, log_ratio, *_ = detector.examine(pixels, proposal)
+        if verifier is None:
             return Detection(head, log_ratio)
-        free_parts = isinstance(self.detector, PartDetector)
-        if free_parts and log_ratio < self.detector.least_ratio:  # type: ignore[union-attr]
+        if log_ratio < detector.least_ratio:
             return Detection(head, -math.inf)
-        score, head = self.verifier.verify(pixels, head)
-        if free_parts and score > HOPELESS:  # more parts are found once the head is well placed
-            log_ratio = self._examined(pixels, seed_at(head)).log_ratio
-        return Detection(head, self.verifier.log_odds(score, log_ratio) - ROLLED * (1 - math.cos(head.roll)))
+        score, head = verifier.verify(pixels, head)
+        if score > HOPELESS:  # more parts are found once the head is well placed
+            log_ratio = detector.examine(pixels, seed_at(head, log_ratio)).log_ratio
+        return Detection(head, verifier.log_odds(score, log_ratio) - ROLLED * (1 - math.cos(head.roll)))
 
     def _strongest_near(self, pixels: Array, head: Head, reach: float) -> Proposal | None:
         proposals = scan_tile(self.detector, pixels, tile_around(self.detector.grid, head, reach))
@@ -74,9 +64,8 @@ class HeadModel:
 
     def constellation_at(self, pixels: Array, head: Head) -> Proposal | None:
         """The best hypothesis for a head that is known."""
-        if isinstance(self.detector, PartDetector):
-            return self.detector.examine(pixels, seed_at(head))
-        return self._strongest_near(pixels, head, PARTS_REACH)
+        examined = self.detector.examine(pixels, seed_at(head))
+        return examined if len(examined.parts) else self._strongest_near(pixels, head, PARTS_REACH)
 
     def search_near(self, pixels: Array, head: Head, reach: float) -> Detection:
         """The likeliest head within `reach` heights of one."""
@@ -90,4 +79,4 @@ class HeadModel:
         score, seen = self.verifier.refine(pixels, head)
         if score > HOPELESS and (score < SURE or abs(seen.centre - head.centre) > WELL_PLACED * head.height):
             score, seen = self.verifier.refine(pixels, seen, mirror=True)
-        return Detection(seen, self.verifier.log_odds(score, self._examined(pixels, seed_at(seen)).log_ratio))
+        return Detection(seen, self.verifier.log_odds(score, self.detector.examine(pixels, seed_at(seen)).log_ratio))
