@@ -14,9 +14,9 @@ from tracker.detection.tuning import ScheduleTuning
 STILL = np.zeros((*THUMBNAIL, 1), np.float32)
 
 
-def scanned(fps, seconds, after=STILL):
+def scanned(fps, seconds, thumbnail=lambda time: STILL):
     schedule = Schedule(GRID, 640, 480, 36, ScheduleTuning())
-    steps = [schedule.due(STILL, STILL if i else after, [], 1 / fps, 0) for i in range(round(fps * seconds))]
+    steps = [schedule.due(thumbnail(i / fps), [], 1 / fps, 0) for i in range(round(fps * seconds))]
     return schedule, [tile for due in steps for tile in due]
 
 
@@ -27,10 +27,11 @@ def test_the_work_in_a_second_does_not_depend_on_the_frame_rate(fps):
     assert sum(tile.work for tile in tiles) == pytest.approx(sum(tile.work for tile in usual), rel=0.05)
 
 
-def test_the_tiles_over_a_change_are_scanned_first():
+@pytest.mark.parametrize("seconds", [1e-3, 0.3])
+def test_the_tiles_over_a_change_are_scanned_first_even_if_it_is_slow(seconds):
     changed = STILL.copy()
-    changed[13, 20] = 1
-    schedule, tiles = scanned(30, 0.25, changed)
+    changed[13, 20] = 0.25
+    schedule, tiles = scanned(120, 0.25 + seconds, lambda time: changed * np.float32(min(time / seconds, 1)))
 
     def is_over(tile):
         at = tile.to_frame.undo(complex(20.5 * 640 / 24, 13.5 * 480 / 18))
@@ -69,9 +70,9 @@ def counts(images, smooth, fps=4):
 
 def test_smooth_follows_a_late_find_back_to_where_it_came_into_view():
     scene, full = unnoticed()
-    images = [scene] * 3 + [full] * 30
-    assert counts(images, False).index(2) > 3
-    assert counts(images, True) == [1] * 3 + [2] * 30
+    images = [scene] * 12 + [full] * 30
+    assert counts(images, False).index(2) > 12
+    assert counts(images, True) == [1] * 12 + [2] * 30
 
 
 def test_smooth_follows_no_one_back_across_a_cut():

@@ -23,6 +23,10 @@ class HeadSearch:
     def _schedule(self) -> Schedule:
         return Schedule(self.model.detector.grid, *self.size, self.min_face, self.tuning.schedule)
 
+    def warm_up(self, head: Head) -> None:
+        """Run the kernel that a blank picture does not reach."""
+        self._failures.include(seed_at(head), self._time)
+
     def in_frame(self, head: Head) -> bool:
         (width, height), beyond = self.size, self.tuning.beyond_edge * head.height
         return -beyond <= head.centre.real < width + beyond and -beyond <= head.centre.imag < height + beyond
@@ -85,18 +89,25 @@ class HeadSearch:
             found = suppress(found + self._confirm(pixels, level, least, heads))
         return found
 
+    def whole_frame(
+        self, pixels: Array, least: float, known: Sequence[Head], thumbnail: Array, enough: int | None
+    ) -> list[Detection]:
+        """`everywhere`, on a frame of a video."""
+        self._schedule.restart(thumbnail)
+        return self.everywhere(pixels, least, known, enough)
+
     def next_part(
         self,
         pixels: Array,
         least: float,
         known: Sequence[Head],
-        thumbnails: tuple[Array, Array],
+        thumbnail: Array,
         seconds: float,
         taller_than: float = 0,
     ) -> list[Detection]:
-        """The heads in this frame's share of the scan. `thumbnails` are those of `seconds` ago and of now."""
+        """The heads in this frame's share of the scan. `seconds` have passed since the last frame."""
         self._time += seconds
-        proposals = self._propose(pixels, self._schedule.due(*thumbnails, known, seconds, taller_than))
+        proposals = self._propose(pixels, self._schedule.due(thumbnail, known, seconds, taller_than))
         while self._again and self._again[0][0] <= self._time:
             if (head := self._again.popleft()[1]).height > taller_than:
                 proposals.append(seed_at(head))

@@ -1,25 +1,32 @@
 """The tuned numbers of the search for heads. Those that a net was trained with stand beside that net."""
 
+# ruff: noqa: RUF009
+
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Rounds(NamedTuple):
+    """The seconds between two scans of a tile."""
+
+    still: float  # where nothing changes
+    moving: float  # after a plain change
+    fastest: float  # of all tiles, however much changes
 
 
 @dataclass(frozen=True, slots=True)
 class ScheduleTuning:
-    # The seconds between two scans of a tile:
-    still_round: float = 1.5  # where nothing changes
-    full_round: float = 4.0  # the same, with all the faces that are wanted
-    moving_round: float = 0.25  # after a plain change
-    full_moving_round: float = 0.8  # the same, with all the faces that are wanted
-    eager_round: float = 0.08  # the same, with no face in view
-    fastest_round: float = 0.7  # of all tiles, however much changes
-    fastest_eager_round: float = 0.33  # the same, with no face in view
+    eager: Rounds = Rounds(1.5, 0.08, 0.33)  # with no face in view
+    usual: Rounds = Rounds(4.0, 0.25, 0.7)
+    full: Rounds = Rounds(8.0, 0.8, 0.7)  # with all the faces that are wanted
     long_step: float = 0.45  # seconds between frames, from which each is scanned whole
     shortest_step: float = 1 / 240  # seconds that a frame counts for, whatever its timestamp
 
     tile_cells: int = 16  # a tile's side: small enough for even frame times, large enough that margins cost little
-    plain_change: float = 0.2  # of full brightness, between two frames
+    plain_change: float = 0.2  # of full brightness, since a tile's last scan
+    changed_area: float = 0.12  # that a head coming into view changes so, in squares of its height
     # Head heights to each side, above and below, within which a known head or its body explains a change.
-    own_reaches: tuple[tuple[float, float, float], ...] = (0.8, 0.9, 0.8), (1.3, -0.6, 3.0)
+    own_reaches: tuple[tuple[float, float, float], ...] = (0.9, 1.1, 0.8), (1.5, -0.5, 3.0)
     # Heads that are large for the frame are the cheapest to look for, and the most missed.
     usual_height: float = 0.11  # of the root of the frame's area: tiles for such heads are scanned once a round
     least_rate: float = 0.3  # scans a round

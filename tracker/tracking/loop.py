@@ -7,8 +7,6 @@ import numpy as np
 
 from tracker.btsm.model import ShapeModel
 from tracker.compute.resample import as_pixels, size_of
-from tracker.constellation.scan import seed_at
-from tracker.detection.failures import Failures
 from tracker.detection.model import Detection, HeadModel, is_among
 from tracker.detection.search import HeadSearch
 from tracker.fitting.choice import choose_fitter
@@ -84,7 +82,7 @@ class FrameLoop:
         for time in (0, 0.1):
             rehearsal.update(pixels, time)
         self.heads.warm_up(pixels, head)
-        Failures(self.tuning.search).include(seed_at(head), 0.0)
+        rehearsal.search.warm_up(head)
         fitter = rehearsal.fitter
         fit = fitter.warm(pixels, fitter.cold(pixels, head), Similarity(1 + 0j, 0j), 0.1)
         fitter.refit(fit, revised_points(fit, []))
@@ -212,10 +210,10 @@ class FrameLoop:
         least = self.settings.log_odds + tuning.video_margin + tuning.unfitted - tuning.fit_reach
         if thorough:
             self._rescan = False
-            return self.search.everywhere(pixels, least, known, most)
+            return self.search.whole_frame(pixels, least, known, self.scene.now, most)
         is_full = most and len(known) >= most
         taller_than = self.tuning.search.larger * min(head.height for head in known) if is_full else 0
-        found = self.search.next_part(pixels, least, known, (self.scene.before, self.scene.now), seconds, taller_than)
+        found = self.search.next_part(pixels, least, known, self.scene.now, seconds, taller_than)
         if roster.absent:
             places = [track.motion.head for track in roster.absent if track.state is not UNPLACED]
             watched = [head for head in places if head.height > taller_than][::-1][: tuning.watched]
