@@ -22,7 +22,7 @@ from tracker.compute.simd import (
 from tracker.geometry import Array, Similarity
 
 DEEPEST = 2.0  # rows that a sample of a search's view averages over
-DEEPEST_GLANCE = 10.0  # a head of up to 260 pixels is judged on crops like those of training
+GLANCED_PIXELS = 100.0  # the most under one sample, so a head of up to 260 pixels is judged on crops as in training
 LINE = 64  # bytes that the cache fetches at once
 SPARE = 4 * LANES  # values around a view, which turning it reads and gives no weight
 
@@ -225,7 +225,8 @@ def upright(pixels: Array, first: complex, step: float, rows: int, columns: int)
 
 def glance(pixels: Array, view: Similarity, size: int) -> Array:
     """A `crop` for judging a head, which skips rows if it is very coarse."""
-    return _view(wide_enough(pixels), complex(view.shift), complex(view.linear), DEEPEST_GLANCE, size, size)
+    depth = max(GLANCED_PIXELS / abs(view.linear), 1.0)
+    return _view(wide_enough(pixels), complex(view.shift), complex(view.linear), depth, size, size)
 
 
 def crop(pixels: Array, view: Similarity, size: int) -> Array:
