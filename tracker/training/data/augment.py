@@ -79,12 +79,6 @@ class Augmenter:
             material = self.between(10, 245) + self.between(0, 20) * self._window(self.clouds, size)
         return self.lay(patch, mask, material)
 
-    def clip(self, patch: Array, face: float) -> None:
-        """Let the frame end within the central face, so that its edge is repeated over up to half of it."""
-        view = np.rot90(patch, int(self.between(0, 4)))
-        edge = round(len(patch) / 2 + face * self.between(0.02, 0.4))
-        view[edge:] = view[edge - 1]
-
     def printed(self, patch: Array, face: float) -> Array:
         """The central face as a two-tone print, such as shirts and posters carry."""
         size, middle = len(patch), (len(patch) - 1) / 2

@@ -6,6 +6,7 @@ import numpy as np
 from tracker.geometry import Array, Head
 from tracker.identity.descriptor import CROP, HEAD_HEIGHT, crop_head, net_input
 from tracker.training.data.augment import Augmenter
+from tracker.training.data.edges import frame_edge
 from tracker.training.identity.photos import Portrait
 
 GRID = np.stack(np.meshgrid(*[np.arange(CROP, dtype=np.float32)] * 2), -1)
@@ -50,7 +51,7 @@ def varied_crop(portrait: Portrait, vary: Augmenter, harsh: bool) -> Array:
     if harsh and vary.chance(0.45):
         hues += vary.cover(grey, CROP)[..., None] * (vary.rng.standard_normal(2, np.float32) - hues)
     if harsh and vary.chance(0.08):
-        vary.clip(grey, CROP)
+        frame_edge(vary, grey, CROP)
     if harsh and vary.chance(0.5):
         grey = cv2.GaussianBlur(grey, (0, 0), vary.between(0.7, 2.2))
     saturation = 0 if vary.chance(0.15) else vary.between(0.6, 1.3)
