@@ -25,7 +25,7 @@ class Example(NamedTuple):
 def blinking(vary: Augmenter, photo: Array, shape: Array, eyes: Sequence[Array]) -> tuple[Array, Array]:
     """Copies, with these of `Markup.eyes` closed or nearly so."""
     photo, shape = photo.copy(), shape.copy()
-    style = min(vary.between(0.3, 1.7), 0.97), vary.between(0.05, 0.5), vary.between(0, 0.55)
+    style = min(vary.between(0.2, 1.4), 0.97), vary.between(0.05, 0.5), vary.between(0, 0.55)
     for eye in eyes:
         close_eye(photo, shape, eye, *style)
     return photo, shape

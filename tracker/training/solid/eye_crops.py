@@ -38,7 +38,7 @@ class EyeCrops(Crops):
         if vary.chance(0.8 if face.angles[0] > 1 else 0.4 * (face.angles[0] > 0.5)):  # the near eye teaches more
             face = mirror_image(face)
         photo, points, looks = face.photo, face.points, root(face.expression[LOOK:EYE_EXPRESSIONS:2])
-        if vary.chance(0.12) and abs(face.angles[0]) < 0.7:
+        if vary.chance(0.25) and abs(face.angles[0]) < 0.7:
             (photo, points), looks = blinking(vary, photo, points, [eye]), np.nan * looks
         error = vary.nudge(2.2, 0.1, 0.12) if vary.chance(0.2) else vary.nudge(1.0, 0.05, 0.06)
         view = eye_view(points[eye[[0, 3]]].mean(), face.pose.linear).after(error)
@@ -48,7 +48,7 @@ class EyeCrops(Crops):
             hidden = max(hidden, float(vary.cover(patch, 1.5 * EYE_CROP)[13:21, 10:24].mean()))
         elif vary.chance(0.12):
             self._spectacle_rim(patch)
-        if vary.chance(0.2):
+        if vary.chance(0.25):
             self._glare(patch)
         if (shape[[4, 5]] - shape[[2, 1]]).imag.mean() * EYE_MM < CLOSED_MM:  # no one knows where it looks
             weights[PUPIL] *= 0.3

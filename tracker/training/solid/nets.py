@@ -27,8 +27,8 @@ MEASURE_WEIGHTS = np.array([4, 4, *(0.5 if name.startswith(_MAIN) else 0.15 for 
 class TrainableEyeNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        maps = [Spec(16, 4, 2, normalised=False), Spec(32, 3, 2, 1), Spec(32, 3, 1, 1), Spec(48, 3, 2, 1)]
-        self.net = Stack(1, [*maps, Spec(128, 4), Spec(64), Spec(EYE_OUTPUTS, hidden=False)])
+        maps = [Spec(16, 4, 2, normalised=False), Spec(32, 3, 2, 1), Spec(48, 3, 1, 1), Spec(64, 3, 2, 1)]
+        self.net = Stack(1, [*maps, Spec(128, 4), Spec(128), Spec(EYE_OUTPUTS, hidden=False)])
 
     def forward(self, patches: Tensor) -> Prediction:
         out = self.net(patches).flatten(1)
