@@ -42,7 +42,7 @@ def listed(paths: Sequence[Path], most: int = 8) -> str:
 def announce_compiling() -> None:
     from tracker.compute.jit import before_compiling
 
-    before_compiling(lambda: say("Compiling for this processor. It takes about a minute, only once."))
+    before_compiling(lambda: say("Compiling for this processor. It takes about half a minute, only once."))
 
 
 def refuse_existing(paths: Iterable[Path], overwrite: bool) -> None:
