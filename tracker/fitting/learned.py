@@ -32,12 +32,20 @@ class LearnedFitter(Fitter):
         self._modes = flow_modes(model.prior, tuning.flow_modes, tuning.temporal.flex * (FACE / model.extent))
         self._release, self._temporal = release_of(steadiness), TemporalTuning(*map(float, tuning.temporal))
         self.slope, self.intercept = model.calibration.tolist()
-        limits = float(tuning.least_growth), float(tuning.most_growth), float(tuning.continuous)
-        rules = float(tuning.aim), float(tuning.jerk), tuning.attempts, *limits
-        mean, outline, turns = self._mean_shape()
         observers, (least, most) = (self.observer.as_held, (wide or self.observer).as_held), tuning.doubts
-        widening = (float(least), float(most)), float(tuning.wide_share if wide else 0)
-        self._aiming = held(Aiming(*observers, mean, outline, turns, *rules, *widening))
+        aiming = Aiming(
+            *observers,
+            *self._mean_shape(),
+            aim=float(tuning.aim),
+            jerk=float(tuning.jerk),
+            attempts=tuning.attempts,
+            least_growth=float(tuning.least_growth),
+            most_growth=float(tuning.most_growth),
+            continuous=float(tuning.continuous),
+            doubts=(float(least), float(most)),
+            wide_share=float(tuning.wide_share if wide else 0),
+        )
+        self._aiming = held(aiming)
 
     def _mean_shape(self) -> tuple[Array, Array, bool]:
         """As `Aiming` has it."""

@@ -67,7 +67,8 @@ class Convolution(nn.Module):
         if self.norm is not None:
             gain = self.norm.weight / (self.norm.running_var + self.norm.eps).sqrt()
             weights, bias = weights * gain, self.norm.bias - self.norm.running_mean * gain
-        return Layer(to_array(weights), to_array(bias), self.spec.stride, self.spec.padding, self.spec.hidden)
+        rounded = to_array(weights.half())  # digits that the kernels do not use would nearly double a file
+        return Layer(rounded, to_array(bias), self.spec.stride, self.spec.padding, self.spec.hidden)
 
 
 class Stack(nn.Sequential):

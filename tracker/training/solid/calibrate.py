@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from tracker.btsm.eyes import EYE_MM, PUPIL, SPREADS, read_eyes
+from tracker.btsm.learned import LearnedObserver, PointNet
 from tracker.btsm.model import ShapeModel
+from tracker.btsm.search import Crop
 from tracker.btsm.solid import ANGLES
 from tracker.btsm.solid_model import BLINK, EYE_EXPRESSIONS, LOOK, WIDE, SolidModel, head_features, view_features
 from tracker.compute.network import Network
@@ -16,7 +18,7 @@ from tracker.detection.model import HeadModel
 from tracker.errors import DataError
 from tracker.fitting.choice import choose_fitter
 from tracker.fitting.pose import Camera
-from tracker.geometry import CIRCLE_90, Array, Head, as_complex
+from tracker.geometry import CIRCLE_90, Array, Head, Similarity, as_complex
 from tracker.training.calibration import ridge
 from tracker.training.shape.crops import Labelled
 from tracker.training.shape.train import detect_face
@@ -37,7 +39,7 @@ def find(heads: HeadModel, faces: Sequence[Face]) -> Found:
     return found
 
 
-def head_maps(found: Found) -> dict[str, Array]:
+def head_maps(found: Found) -> dict[str, Any]:
     """The maps of a `SolidModel` between a detected head and a fit."""
     features = np.array([head_features(head) for _, head in found])
     starts = np.array([head.frame.inverse().after(face.pose) for face, head in found])
@@ -55,6 +57,17 @@ def eye_gain(net: Network, batch: Labelled) -> float:
     errors = abs(as_complex(outputs[:, :SPREADS].reshape(-1, PUPIL + 1, 2)) / EYE_MM - batch.shapes)
     ratios = errors / np.exp(outputs[:, SPREADS : SPREADS + PUPIL + 1])
     return float(np.quantile(ratios[batch.weights > 0], 0.9) / CIRCLE_90)
+
+
+def matched_observer(net: PointNet, narrow: LearnedObserver, batch: Labelled) -> LearnedObserver:
+    """The wide net as an observer whose sigmas hold as many of these crops' points as the narrow one's do."""
+
+    def reach(observer: LearnedObserver) -> float:
+        seen = [observer.observe(Crop(patch, Similarity(1 + 0j, 0j)), batch.shapes[0], 0) for patch in batch.patches]
+        ratios = np.array([abs(each.points - truth) / each.sigma for each, truth in zip(seen, batch.shapes)])
+        return float(np.quantile(ratios[batch.weights > FILLED_IN], 0.9))
+
+    return replace(narrow, net=net, sigma_gain=narrow.sigma_gain * reach(replace(narrow, net=net)) / reach(narrow))
 
 
 def _fits(model: ShapeModel, found: Found) -> list:

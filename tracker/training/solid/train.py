@@ -20,7 +20,7 @@ from tracker.io.images import list_images, read_grey
 from tracker.progress import Progress
 from tracker.training.data.faces import Faces
 from tracker.training.nets import steps_taken
-from tracker.training.shape.point_net import TrainablePointNet, train_point_net
+from tracker.training.shape.point_net import WIDE, TrainablePointNet, train_point_net
 from tracker.training.shape.train import TrainedShape, complete_model, fit_calibration, split_faces
 from tracker.training.solid import calibrate, ibug
 from tracker.training.solid.examples import Examples, Face, Fitted, real_face
@@ -33,7 +33,7 @@ from tracker.training.solid.prior import fit_portrait, learn_convention, plain_p
 from tracker.training.solid.sources import Recipe, Source
 from tracker.training.solid.studio import Studio
 
-STEPS = {"open": (14_000, 4_000), "all": (80_000, 28_000)}  # of the point net and the eye net
+STEPS = {"open": (20_000, 12_000, 12_000), "all": (80_000, 48_000, 28_000)}  # of the narrow, wide and eye nets
 HELD_OUT = 25  # one face in so many
 REDRAWN, REDRAWN_EYES = 0.33, 0.25  # the share of what each net is shown
 WORST_MESH_MM = 2.6  # the mean distance from the head model beyond which a model-labelled face is dropped
@@ -106,7 +106,7 @@ def complete_solid(
     heads: HeadModel,
     samples: int,
 ) -> TrainedShape:
-    """Everything but the nets and the flat model, from about `samples` faces."""
+    """Everything but the flat model and `nets`, the wide one and the eyes', from about `samples` faces."""
     known, unseen = Examples(material.training, studio, REDRAWN), Examples(material.held_out, studio, 0.5)
     faces = [known.draw() for _ in range(samples)]
     prior = with_true_depth(learn_spreads(material.prior, faces), studio.plain.mean)
@@ -127,6 +127,8 @@ def complete_solid(
     assert learned
     if not any(each.source.points == "ibug" for each in material.training):
         learned = _doubting_the_labels(learned)
+    wide = calibrate.matched_observer(nets[0], learned, unseen.face_crops().batch(samples // 4, faceless=0))
+    solid = replace(solid, wide=wide)
     model = replace(flat.model, learned=learned, calibration=fit_calibration(learned, unseen.face_crops()), solid=solid)
     at_lens = calibrate.find(heads, material.real(each for each in material.training if each.source.at_lens))
     ahead = calibrate.find(heads, material.real(each for each in material.training if each.source.ahead))
@@ -156,18 +158,20 @@ def train_solid(
     point_net, eye_net = None, TrainableEyeNet()
     for stage, (recipe, heads) in stages.items():
         material = prepare(recipe.faces, mesh, scenes, progress)
-        files = [checkpoints / f"{net}-{stage}.pt" for net in ("face", "eye")]
+        files = [checkpoints / f"{net}-{stage}.pt" for net in ("face", "wide", "eye")]
         done = map(steps_taken, files)  # a resumed run must not draw the same faces again
         studio = Studio(
             mesh, material.prior, [as_pixels(scene) for scene in scenes], np.random.default_rng([seed, *done])
         )
-        point_steps, eye_steps = (max(round(effort * steps), 1) for steps in STEPS[stage])
+        point_steps, wide_steps, eye_steps = (max(round(effort * steps), 1) for steps in STEPS[stage])
         crops = Examples(material.training, studio, REDRAWN).face_crops()
         point_net = point_net or TrainablePointNet(crops.mean, len(MEASURE_WEIGHTS))
         train_point_net(point_net, crops, point_steps, progress, MEASURE_WEIGHTS, files[0])
+        wide_net = point_net.widened(WIDE)
+        train_point_net(wide_net, crops, wide_steps, progress, MEASURE_WEIGHTS, files[1])
         eye_crops = EyeCrops(Examples(material.training, studio, REDRAWN_EYES, eyes=True))
-        train_eye_net(eye_net, eye_crops, eye_steps, files[1], progress)
+        train_eye_net(eye_net, eye_crops, eye_steps, files[2], progress)
 
-        nets = point_net.export(), eye_net.net.export()
-        flat = complete_model(nets[0], *_flat_faces(material, progress), heads, seed, progress)
+        nets = wide_net.export(), eye_net.net.export()
+        flat = complete_model(point_net.export(), *_flat_faces(material, progress), heads, seed, progress)
         yield complete_solid(nets, flat, material, studio, heads, round(max(8000 * min(effort, 1), 200)))
