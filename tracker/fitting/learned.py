@@ -32,9 +32,10 @@ class LearnedFitter(Fitter):
         self._modes = flow_modes(model.prior, tuning.flow_modes, tuning.temporal.flex * (FACE / model.extent))
         self._release, self._temporal = release_of(steadiness), TemporalTuning(*map(float, tuning.temporal))
         self.slope, self.intercept = model.calibration.tolist()
-        observers, (least, most) = (self.observer.as_held, (wide or self.observer).as_held), tuning.doubts
+        least, most = tuning.doubts
         aiming = Aiming(
-            *observers,
+            self.observer.as_held,
+            (wide or self.observer).as_held,
             *self._mean_shape(),
             aim=float(tuning.aim),
             jerk=float(tuning.jerk),
