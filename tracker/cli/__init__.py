@@ -1,5 +1,7 @@
 """The command line. Commands import their work when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Any
@@ -16,6 +18,7 @@ class Commands(click.Group):
         terminal.when_told_to_end(lambda number, _: sys.exit(128 + number))
         if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit the encoding of a pipe
             sys.stdout.reconfigure(errors="backslashreplace")
+        atexit.register(gc.freeze)  # collecting numba's objects at the exit would take a tenth of a second
         try:
             return super().invoke(ctx)
         except FacetrackError as error:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from llvmlite.binding import add_symbol
+from llvmlite.binding import add_symbol, parse_assembly
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime._nrt_python import c_helpers
 
@@ -65,9 +65,10 @@ class KernelCache(FunctionCache):
         _link_runtime()
         if not (stored := self._cache_file.load(self._index_key(signature, context.codegen()))):
             return None
-        callees, code = stored
+        callees, symbols, code = stored
         for callee in callees:
             callee.load()
+        context.codegen()._engine._defined_symbols.update(symbols)
         compiled = self._impl.rebuild(context, code)
         Callee.offer(compiled)
         return compiled
@@ -77,4 +78,11 @@ class KernelCache(FunctionCache):
             if self._impl.check_cachable(data):
                 self._impl.locator.ensure_cache_path()
                 key = self._index_key(signature, data.codegen)
-                self._cache_file.save(key, (data.library.callees, self._impl.reduce(data)))
+                self._cache_file.save(key, (data.library.callees, *self._without_bitcode(data)))
+
+    def _without_bitcode(self, compiled: Any) -> tuple[list[str], tuple]:
+        """A kernel is never copied into another, so its bitcode would be parsed only for the names that it defines."""
+        (name, kind, (machine_code, _)), *rest = self._impl.reduce(compiled)
+        module = compiled.library._get_module_for_linking()
+        symbols = [each.name for each in (*module.functions, *module.global_variables) if not each.is_declaration]
+        return symbols, ((name, kind, (machine_code, parse_assembly("").as_bitcode())), *rest)
