@@ -16,6 +16,7 @@ from tracker.geometry import Array, Head, extent
 from tracker.markup import Markup
 
 BOX_MODES = RANKS[0]
+FLAT_YAW = math.radians(40)  # up to which the flat model describes a face
 
 
 def start_features(head: Head) -> tuple[float, float, float]:
@@ -82,6 +83,10 @@ class ShapeModel:
 
     def head_at(self, shape: Array) -> Head:
         return self.head_around(Estimate.at(self.prior, shape, BOX_MODES))
+
+    def aligned_head(self, shape: Array, rigid: Head) -> Head:
+        """A box that follows the landmarks lines a face's features up better than a rigid one, short of profile."""
+        return self.head_at(shape) if abs(rigid.yaw) < FLAT_YAW else rigid
 
     def relative_sigma(self, shape: Array, sigma: Array) -> Array:
         """Each point's sigma over what it usually is in a face of this size."""

@@ -143,8 +143,7 @@ class SolidFitter(LearnedFitter):
         return fit.place[1]
 
     def aligned_head(self, fit: Fit, head: Head) -> Head:
-        """The reported box is rigid, so one that follows the landmarks lines a face's features up better."""
-        return self.model.head_at(fit.landmarks) if abs(head.yaw) < self.tuning.flat_yaw else head
+        return self.model.aligned_head(fit.landmarks, head)
 
     def uncovered(self, fit: Fit) -> float:
         return 1 - covered_share(fit.solid, self._inner)

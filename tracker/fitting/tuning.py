@@ -83,7 +83,6 @@ class FitTuning:
     most_growth: float = 1.6
     continuous: float = 0.6  # the correlation between a face's crops below which its picture has changed abruptly
 
-    flat_yaw: float = math.radians(40)  # up to which the flat model describes a face
     cold_attempts: int = 4  # the most observations from a detection, in three dimensions
     settled: float = 1.5  # the miss, in crop pixels, that ends them
 

@@ -9,7 +9,6 @@ import cv2
 from tracker.api import Tracker
 from tracker.compute.resample import as_pixels
 from tracker.fitting.pose import rotation
-from tracker.fitting.tuning import FitTuning
 from tracker.geometry import Array, Head, Similarity, as_complex
 from tracker.identity.descriptor import CROP
 from tracker.io.images import read_image
@@ -37,6 +36,8 @@ def read_portrait(path: Path, finder: Tracker) -> Portrait | None:
     (_, right, _), (_, down, _), (x, y, z) = rotation(*map(math.radians, (face.pitch, face.yaw, face.roll)))
     angles = math.atan2(-right, down), math.atan2(-x, z), math.atan2(y, math.hypot(x, z))
     head = Head(*Head.from_box(face.box)[:3], *angles)
-    if face.landmarks is not None and abs(head.yaw) < FitTuning().flat_yaw:  # as `Fitter.aligned_head` in tracking
-        head = finder.shape_model.head_at(as_complex(face.landmarks))._replace(yaw=head.yaw, pitch=head.pitch)
+    if face.landmarks is not None:
+        head = finder.shape_model.aligned_head(as_complex(face.landmarks), head)._replace(
+            yaw=head.yaw, pitch=head.pitch
+        )
     return Portrait(photo, head).shrunk(KEPT_HEIGHT)
