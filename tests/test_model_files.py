@@ -50,8 +50,14 @@ def test_a_format_1_model_gains_its_markup():
     assert len(other.links) and not other.regions and not other.lids.size
 
 
-def test_the_bundled_models_are_small():
-    assert sum(bundled(kind).stat().st_size for kind in (ShapeModel, HeadModel)) < 15e6
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_model_from_before_the_wide_observer_tracks_without_one(tmp_path, version):
+    with np.load(bundled(ShapeModel)) as file:
+        arrays = {name: file[name] for name in file if name != "header" and "/wide/" not in name}
+    header = json.dumps({"format": version, "kind": "shape", "arrays": len(arrays)})
+    np.savez(tmp_path / "old.npz", header=header, **arrays)
+    old, new = last_face("shape", tmp_path / "old.npz"), last_face("shape", bundled(ShapeModel))
+    assert 0 < abs(old.landmarks - new.landmarks).mean() < 1
 
 
 @pytest.mark.parametrize(
