@@ -26,7 +26,7 @@ from tracker.markup import EYE_POINTS, Markup
 
 
 def _network(name: str, first_coarse: int = NONE_COARSE) -> Record:
-    """The layers that read a face's finest detail are not coarse: their rounding would add to the jitter."""
+    """No layer of a point net is coarse: the rounding would add to the jitter."""
     weights, layout = Values("weights", np.float32, None), Values("layout", np.int64, None, 7)
     return Record(name, partial(Network, first_coarse=first_coarse), weights=weights, layout=layout)
 
@@ -60,8 +60,8 @@ def _observer(name: str) -> Record:
             "own_outputs": learned.OWN_OUTPUTS,
         },
         fine=_network("fine"),
-        middle=_network("middle", 0),
-        context=_network("context", 0),
+        middle=_network("middle"),
+        context=_network("context"),
         guess=_network("guess"),
         local=_network("local"),
         point_bias=Values("point_bias", np.float32, "N", f"{name} hidden"),
