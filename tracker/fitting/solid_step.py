@@ -106,6 +106,9 @@ def _eyes(fit: SolidEstimate, seen: Array, offsets: Array, sigma: Array, visibil
         pupils[eye] = middle + clear * (eye_middle(seen, points) - middle) + fit.linear * offset
         rays[eye], weights[eye] = offset - (x * ball[0] + y * ball[1] + z * ball[2]), clear / sigma[eye] ** 2
     line, towards = gaze_of(rays, weights, model.pupil_radius, fit.state[0], fit.state[1])
+    for eye in range(2):  # the eyes turn together, so the clearer one helps to place the other's pupil
+        doubt = sigma[eye] ** 2 / (sigma[eye] ** 2 + model.tuning.pupil_residual_mm**2)
+        pupils[eye] += fit.linear * doubt * (model.pupil_radius * line - rays[eye])
     line *= fit.linear / abs(fit.linear)
     return Eyes(
         pupils,

@@ -42,6 +42,7 @@ class SolidTuning(NamedTuple):
     expression_floor: float = 0.05
     cover_sigma: float = 2.0  # the log odds of a cover, for the log of a sigma that stands out from its face's
     lid_doubt: float = 0.05  # the point net's weight in the lids' shape, against the eye net's
+    pupil_residual_mm: float = 2.0  # of a pupil from where the gaze puts it; chosen on held-out faces with glare
 
     # Learning a person.
     look_seconds: float = 0.25  # of video, that count as one independent look

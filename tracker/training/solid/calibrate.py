@@ -1,5 +1,6 @@
 """What the 3D model learns last, with its nets and the head model at work."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,6 +19,7 @@ from tracker.detection.model import HeadModel
 from tracker.errors import DataError
 from tracker.fitting.choice import choose_fitter
 from tracker.fitting.pose import Camera
+from tracker.fitting.tuning import FitTuning, SolidTuning
 from tracker.geometry import CIRCLE_90, Array, Head, Similarity, as_complex
 from tracker.training.calibration import ridge
 from tracker.training.shape.crops import Labelled
@@ -29,6 +31,7 @@ from tracker.training.solid.prior import turntable
 Found = Sequence[tuple[Face, Head]]
 # The correlation with the labels, and the value that one face in a hundred reaches, from which a name is reported.
 LEAST_AGREEMENT, LEAST_RANGE = 0.5, 0.1
+USUAL, NO_EYEBALLS = FitTuning(), FitTuning(solid=SolidTuning(pupil_residual_mm=math.inf))
 EYEBALL_DEPTH_MM, PUPIL_RADIUS_MM = 8, 11  # in anatomy: behind the eye's corners, and from there to the pupil
 
 
@@ -70,8 +73,8 @@ def matched_observer(net: PointNet, narrow: LearnedObserver, batch: Labelled) ->
     return replace(narrow, net=net, sigma_gain=narrow.sigma_gain * reach(replace(narrow, net=net)) / reach(narrow))
 
 
-def _fits(model: ShapeModel, found: Found) -> list:
-    fitter = choose_fitter(model)
+def _fits(model: ShapeModel, found: Found, tuning: FitTuning = USUAL) -> list:
+    fitter = choose_fitter(model, tuning=tuning)
     return [fitter.cold(as_pixels(face.photo), head, both_sides=True) for face, head in found]
 
 
@@ -79,7 +82,7 @@ def _pupil_offsets(model: ShapeModel, found: Found) -> tuple[Array, Array]:
     """For each coordinate of each pupil that is seen: the (3,) axis that it measures in the head, mirrored for the
     second eye, and the pupil's offset along it from the middle of its eye's corners."""
     axes, offsets = [np.zeros((0, 3))], [np.zeros(0)]
-    for fit in _fits(model, found):
+    for fit in _fits(model, found, NO_EYEBALLS):
         estimate, view = fit.solid.estimate, turntable(*fit.solid.estimate.state[:ANGLES])[:2]
         seen = (fit.solid.eyes.pupils - fit.landmarks[ibug.EYES[:, [0, 3]]].mean(1)) / estimate.linear
         for side, offset, lids in zip((1, -1), seen, ibug.UPPER_LIDS):
