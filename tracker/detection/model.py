@@ -22,7 +22,9 @@ class Detection(NamedTuple):
 
 
 def is_among(head: Head, others: Sequence[Head]) -> bool:
-    return any(overlap(head, other) > SAME_HEAD for other in others)
+    centre, size = head.centre, max(head.height, head.width)
+    # In a crowd nearly all are far off, which is quicker to tell.
+    return any(overlap(head, other) > SAME_HEAD for other in others if abs(other.centre - centre) < size + other.height)
 
 
 def suppress(detections: Sequence[Detection]) -> list[Detection]:
