@@ -10,23 +10,21 @@ from tracker.training.data.augment import Augmenter
 
 
 @cache
-def from_the_centre(size: int) -> Array:
-    """The place of each pixel of a patch."""
-    return (np.arange(size) + 1j * np.arange(size)[:, None] - (size - 1) / 2 * (1 + 1j)).astype(np.complex64)
+def _places(size: int) -> Array:
+    return (np.arange(size) + 1j * np.arange(size)[:, None]).astype(np.complex64)
 
 
 def _half_plane(vary: Augmenter, size: int, face: float) -> tuple[np.complex64, Array]:
     """A direction, nearly along an axis, and how far each pixel lies beyond a line across it."""
     outwards = np.complex64(1j ** int(vary.between(0, 4)) * np.exp(1j * vary.rng.normal(0, 0.16)))
     reach = float(face) * (0.55 * vary.between(0, 1) ** 1.4 - 0.1)
-    return outwards, (from_the_centre(size) * outwards.conjugate()).real - reach
+    return outwards, ((_places(size) - (size - 1) / 2 * (1 + 1j)) * outwards.conjugate()).real - reach
 
 
 def frame_edge(vary: Augmenter, patch: Array, face: float) -> Array:
     """Beyond the frame, its last pixels are repeated."""
     outwards, beyond = _half_plane(vary, len(patch), face)
-    places = from_the_centre(len(patch)) - outwards * np.maximum(beyond, 0)
-    source = places.view(np.float32).reshape(*patch.shape, 2) + (len(patch) - 1) / 2
+    source = (_places(len(patch)) - outwards * np.maximum(beyond, 0)).view(np.float32).reshape(*patch.shape, 2)
     patch[:] = cv2.remap(patch, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return (beyond > 0).astype(np.float32)
 

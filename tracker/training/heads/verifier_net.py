@@ -21,8 +21,17 @@ from tracker.training.heads.crops import Place, Places, is_clutter
 from tracker.training.nets import Spec, Stack, as_maps, optimise
 
 BATCH, HEADS, ROUNDS = 128, 56, 7
-_MAPS = [Spec(16, 4, 2, normalised=False), Spec(32, 3, 2), Spec(64, 3, 1, 1), Spec(96, 3, 2, 1), Spec(96, 3, 1, 1)]
-LAYERS = [*_MAPS, Spec(128, 3, 2, 1), Spec(192, 3), Spec(OUTPUTS, hidden=False)]
+LAYERS = [
+    *(
+        Spec(16, 4, 2, normalised=False),
+        Spec(32, 3, 2),
+        Spec(48, 3, 1, 1),
+        Spec(64, 3, 2, 1),
+        Spec(64, 3, 1, 1),
+        Spec(96, 3, 2, 1),
+    ),
+    *(Spec(128, 3), Spec(OUTPUTS, hidden=False)),
+]
 TURNED = 0.6  # radians of yaw; such heads are the hardest to know under a cover
 NO_TARGET = [0.0] * (2 * OUTPUTS - 2)
 CENTRED = Head(0j, HEAD_HEIGHT, USUAL_ASPECT * HEAD_HEIGHT)
@@ -31,7 +40,7 @@ CENTRED = Head(0j, HEAD_HEIGHT, USUAL_ASPECT * HEAD_HEIGHT)
 def _film(places: Places, patch: Array, head: Head, covered: float) -> Array:
     if places.vary.chance(covered):
         if head is CENTRED:  # clutter: seldom masked, as a mask does speak for a head
-            cover_head(places.vary, patch, head._replace(yaw=places.vary.rng.normal(0, 0.7)), masked=0.04)
+            cover_head(places.vary, patch, head._replace(yaw=places.vary.rng.normal(0, 0.7)), masked=0.15)
         else:
             cover_head(places.vary, patch, head)
     return standardise(places.vary.film(patch, blur=2))
