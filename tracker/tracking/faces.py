@@ -12,8 +12,8 @@ from tracker.tracking.tuning import TrackTuning
 def head_log_odds(detected: float, fit: Fit | None, fitter: Fitter, tuning: TrackTuning) -> float:
     """That there is a head, from the detection's log odds and the clearest part of the fit."""
     gain = 0.0
-    if fit and (gain := tuning.fit_share * (fit.log_odds - tuning.clutter_fit)) < tuning.fit_reach:
-        gain = tuning.fit_share * (fitter.clearest_log_odds(fit) - tuning.clutter_fit)
+    if fit and (gain := fit.log_odds - tuning.clutter_fit) < tuning.fit_reach:
+        gain = fitter.clearest_log_odds(fit) - tuning.clutter_fit
     return detected + min(max(gain, 0), tuning.fit_reach) - tuning.unfitted
 
 

@@ -71,7 +71,7 @@ class Follower:
         if self._needs_fit and not (fit and fit.log_odds > self.tuning.verifying_fit):
             return None
         head = self._box(seen.head, fit)
-        template = None if fit and fit.log_odds > self.tuning.sure_fit else template_of(pixels, head)
+        template = None if fit and fit.log_odds > self.tuning.plain_fit else template_of(pixels, head)
         return Outcome(FITTED if fit else DETECTED, head, fit, seen.log_odds, 0, template, exact, abrupt)
 
     def _verify(self, pixels: Array, expected: Head, fit: Fit | None) -> tuple[Detection, Fit | None]:

@@ -1,7 +1,6 @@
 """The frame loop: follow the heads that are known, then look for new ones."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -97,10 +96,10 @@ class FrameLoop:
         clock = self.fitter.clock = Stopwatch()
         self._resize(size_of(pixels))
         least, most, found = self.settings.log_odds, self.settings.max_faces, []
-        tuning = replace(self.tuning.track, clutter_fit=self.tuning.track.photo_clutter_fit)
+        tuning = self.tuning.track
         for seen in self.search.everywhere(pixels, least + tuning.unfitted - tuning.fit_reach, enough=most):
             outcome = self.follower.start(pixels, seen, both_sides=True)
-            if outcome and head_log_odds(outcome.log_odds, outcome.fit, self.fitter, tuning) > least:
+            if outcome and self._log_odds(outcome) > least:
                 found.append(outcome)
         found = sorted(found, key=lambda each: -each.head.height)[:most]
         return self._result(

@@ -15,8 +15,7 @@ class TrackTuning:
     start_fit: float = -1.0
     keep_fit: float = -2.0
     sure_fit: float = 2.0  # it needs no verifier for a while
-    clutter_fit: float = 3.5  # the clearest part of a fit on clutter stays under it
-    photo_clutter_fit: float = 4.5  # in place of `video_margin`, as no later frame takes a false alarm back
+    clutter_fit: float = 3.0  # the clearest part of a fit on clutter seldom passes it
     sure_turn: float = 3.0  # its growth since the last frame is taken as it stands, and it may turn fast
     verifying_fit: float = 4.0  # it stands in for the verifier of a head model that has none
     hopeful_fit: float = 2.0  # taken off its confidence: it was calibrated on crops, which start better than detections
@@ -29,8 +28,7 @@ class TrackTuning:
     unseen: float = -0.8  # of one that is no longer recognised
     unseen_decay: float = 3.0  # a second
     unfitted: float = 1.0  # against a detection that no fit bears out
-    fit_share: float = 2.0  # for each unit by which a fit's clearest log odds pass `clutter_fit`
-    fit_reach: float = 4.0  # the most that a fit can add
+    fit_reach: float = 4.0  # the most that a fit can add: by how far its clearest log odds pass `clutter_fit`
     video_margin: float = 1.0  # asked of a new head: a video gives clutter many more chances than a photo does
 
     # Following. Distances are in head heights.
