@@ -61,10 +61,9 @@ class FrameLoop:
         """Ids are kept, but nothing that only the old settings allowed."""
         old, old_fitter, old_min_face = self.settings, self.fitter, self.search.min_face
         self._adopt(settings)
-        tuning = self.tuning.track
         for track in list(self.roster.present):
             found = track.latest
-            too_weak = self._log_odds(found) <= settings.log_odds + tuning.video_margin
+            too_weak = self._log_odds(found) <= settings.log_odds
             too_small = not self.search.is_tall_enough(found.head)
             if (settings.threshold > old.threshold and too_weak) or (self.search.min_face > old_min_face and too_small):
                 self.roster.lose(track)
@@ -207,7 +206,7 @@ class FrameLoop:
 
     def _new_heads(self, pixels: Array, known: list[Head], seconds: float, thorough: bool) -> list[Detection]:
         roster, tuning, most = self.roster, self.tuning.track, self.settings.max_faces
-        least = self.settings.log_odds + tuning.video_margin + tuning.unfitted - tuning.fit_reach
+        least = self.settings.log_odds + tuning.unfitted - tuning.fit_reach
         if thorough:
             self._rescan = False
             return self.search.whole_frame(pixels, least, known, self.scene.now, most)
@@ -269,8 +268,7 @@ class FrameLoop:
 
     def _is_credible(self, outcome: Outcome, expected: bool) -> bool:
         """Less is asked of a head that is taken for someone who was just here."""
-        margin = -self.tuning.track.unfitted if expected else self.tuning.track.video_margin
-        return self._log_odds(outcome) > self.settings.log_odds + margin
+        return self._log_odds(outcome) > self.settings.log_odds - expected * self.tuning.track.unfitted
 
     def _log_odds(self, outcome: Outcome) -> float:
         return head_log_odds(outcome.log_odds, outcome.fit, self.fitter, self.tuning.track)

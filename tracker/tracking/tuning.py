@@ -29,7 +29,6 @@ class TrackTuning:
     unseen_decay: float = 3.0  # a second
     unfitted: float = 1.0  # against a detection that no fit bears out
     fit_reach: float = 4.0  # the most that a fit can add: by how far its clearest log odds pass `clutter_fit`
-    video_margin: float = 1.0  # asked of a new head: a video gives clutter many more chances than a photo does
 
     # Following. Distances are in head heights.
     check_frames: int = 30  # how often the verifier looks at a face whose fit is sure but not plain
