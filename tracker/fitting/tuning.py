@@ -37,7 +37,7 @@ class SolidTuning(NamedTuple):
     noise: float = 0.1  # of a point's variance, that EM is given
     cover_doubt: float = 300.0  # times more, for a covered point of a known face
     cover_seconds: float = 0.06  # over which the probability of a cover is averaged
-    angle_weight: float = 1.0  # of the directly measured angles
+    angle_weight: float = 2.0  # of the directly measured angles
     angle_floor: float = 0.01  # radians, added to their sigma
     expression_floor: float = 0.05
     cover_sigma: float = 2.0  # the log odds of a cover, for the log of a sigma that stands out from its face's
