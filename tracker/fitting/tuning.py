@@ -88,7 +88,7 @@ class FitTuning:
     settled: float = 1.5  # the miss, in crop pixels, that ends them
 
     wide_share: float = 0.8  # the wide net's weight against the narrow one, on a cold start and on a doubtful face
-    doubts: tuple[float, float] = (1.2, 1.45)  # sigmas against the usual ones, over which that weight sets in
+    doubts: tuple[float, float] = (1.3, 1.55)  # sigmas against the usual ones, over which that weight sets in
 
     flow_modes: int = 16
     turn_spreads: tuple[float, float] = (0.5, 0.5)  # radians of azimuth and elevation, as two of flow's modes
