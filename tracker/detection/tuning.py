@@ -26,7 +26,7 @@ class ScheduleTuning:
     plain_change: float = 0.2  # of full brightness, since a tile's last scan
     changed_area: float = 0.12  # that a head coming into view changes so, in squares of its height
     # Head heights to each side, above and below, within which a known head or its body explains a change.
-    own_reaches: tuple[tuple[float, float, float], ...] = (0.9, 1.1, 0.8), (1.5, -0.5, 3.0)
+    own_reaches: tuple[tuple[float, float, float], ...] = (0.9, 1.1, 0.8), (1.7, -0.5, 4.5)
     # Heads that are large for the frame are the cheapest to look for, and the most missed.
     usual_height: float = 0.11  # of the root of the frame's area: tiles for such heads are scanned once a round
     least_rate: float = 0.3  # scans a round
@@ -48,10 +48,10 @@ class SearchTuning:
     again_count: int = 8
 
     # A hypothesis that failed is not verified again for a while, unless it grows stronger.
-    rejected_seconds: float = 2.0
-    rejected_count: int = 64
-    rejected_distance: float = 0.15  # head heights, within which two hypotheses are one
-    rejected_growth: float = 1.25  # and the ratio of their heights
+    rejected_seconds: float = 5.0
+    rejected_count: int = 128
+    rejected_distance: float = 0.2  # head heights, within which two hypotheses are one
+    rejected_growth: float = 1.35  # and the ratio of their heights
     stronger: float = 1.5  # log ratio gained
     strong: float = 3.0  # log ratio that is always verified
 
