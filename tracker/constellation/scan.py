@@ -106,6 +106,6 @@ def tile_around(grid: Grid, head: Head, reach: float) -> Tile:
     return Tile(head.centre - step * (side - 1) / 2 * (1 + 1j), step, side, side, head.height, grid.cost * side**2)
 
 
-def scan_tile(detector: Detector, pixels: Array, tile: Tile) -> list[Proposal]:
-    """One tile's hypotheses, in the frame's pixels."""
-    return [proposal.moved(tile.to_frame) for proposal in detector.propose(tile.patch(pixels))]
+def scan_tile(detector: Detector, pixels: Array, tile: Tile, least: float = -math.inf) -> list[Proposal]:
+    """One tile's hypotheses with a log ratio over `least`, in the frame's pixels."""
+    return [each.moved(tile.to_frame) for each in detector.propose(tile.patch(pixels)) if each.log_ratio > least]

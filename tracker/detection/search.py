@@ -1,5 +1,6 @@
 """The search for new heads: all at once, or spread over frames."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -34,8 +35,8 @@ class HeadSearch:
     def is_tall_enough(self, head: Head) -> bool:
         return head.height >= self.tuning.least_height * self.min_face
 
-    def _propose(self, pixels: Array, tiles: Iterable[Tile]) -> list[Proposal]:
-        return [proposal for tile in tiles for proposal in scan_tile(self.model.detector, pixels, tile)]
+    def _propose(self, pixels: Array, tiles: Iterable[Tile], least: float = -math.inf) -> list[Proposal]:
+        return [proposal for tile in tiles for proposal in scan_tile(self.model.detector, pixels, tile, least)]
 
     def _confirm(
         self, pixels: Array, proposals: list[Proposal], least: float, known: Sequence[Head]
@@ -62,16 +63,12 @@ class HeadSearch:
         """The heads within `reach` heights of where one was, from its size to twice that."""
         grid = self.model.detector.grid
         tiles = (tile_around(grid, head._replace(height=head.height * zoom), reach / zoom) for zoom in (1, 2**0.5, 2))
-        return self._confirm_fresh(pixels, self._propose(pixels, tiles), least, known)
+        return self._confirm_fresh(pixels, self._propose(pixels, tiles, self.tuning.promising), least, known)
 
     def _confirm_fresh(
         self, pixels: Array, proposals: list[Proposal], least: float, known: Sequence[Head]
     ) -> list[Detection]:
-        fresh = [
-            each
-            for each in proposals
-            if each.log_ratio > self.tuning.promising and not self._failures.include(each, self._time)
-        ]
+        fresh = [each for each in proposals if not self._failures.include(each, self._time)]
         return self._confirm(pixels, fresh, least, known) if fresh else []
 
     def everywhere(
@@ -107,7 +104,8 @@ class HeadSearch:
     ) -> list[Detection]:
         """The heads in this frame's share of the scan. `seconds` have passed since the last frame."""
         self._time += seconds
-        proposals = self._propose(pixels, self._schedule.due(thumbnail, known, seconds, taller_than))
+        tiles = self._schedule.due(thumbnail, known, seconds, taller_than)
+        proposals = self._propose(pixels, tiles, self.tuning.promising) if tiles else []
         while self._again and self._again[0][0] <= self._time:
             if (head := self._again.popleft()[1]).height > taller_than:
                 proposals.append(seed_at(head))
