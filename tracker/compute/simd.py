@@ -51,14 +51,10 @@ def pair_products(builder: Any, first: Any, second: Any) -> Any:
 
 def add_byte_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     """Emit `sums` plus the products of each lane's four bytes. It is one instruction of AVX-512 VNNI."""
-    kind = ir.VectorType(ir.IntType(8), 4 * LANES)
-    return _call(
-        builder,
-        "llvm.x86.avx512.vpdpbusd.512",
-        WORDS,
-        sums,
-        *(builder.bitcast(each, kind) for each in (unsigned, signed)),
-    )
+    words = (
+        builder.bitcast(each, WORDS) for each in (unsigned, signed)
+    )  # only LLVM 22 on would take bytes
+    return _call(builder, "llvm.x86.avx512.vpdpbusd.512", WORDS, sums, *words)
 
 
 def data_of(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
