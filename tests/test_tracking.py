@@ -17,9 +17,10 @@ def centre(face):
     return Head.from_box(face.box).centre
 
 
-def test_one_cold_start_and_then_warm_ones_and_the_same_every_time():
+def test_a_cold_start_and_then_warm_ones_and_the_same_every_time():
     results = follow(frames("sway"))
-    assert [sum(getattr(r.timings, kind) for r in results) for kind in ("cold_starts", "warm_starts")] == [1, 119]
+    assert results[0].timings.cold_starts and not results[0].timings.warm_starts
+    assert {(result.timings.cold_starts, result.timings.warm_starts) for result in results[1:]} == {(0, 1)}
     assert min(result.timings.em_iterations for result in results) > 0
     assert max(abs(centre(r.faces[0]) - place.shift) for r, place in zip(results, motion("sway"))) < 15
     np.testing.assert_array_equal(shapes(results), shapes(follow(frames("sway"))))

@@ -50,7 +50,8 @@ class Follower:
 
         if fit and not abrupt:  # a good enough fit needs no verifier
             if fit.log_odds > tuning.sure_fit and last.unchecked < tuning.check_frames:
-                return Outcome(FITTED, expected, fit, last.log_odds, last.unchecked + 1, last.template, True)
+                template = self._template(pixels, expected, fit) if last.template is None else last.template
+                return Outcome(FITTED, expected, fit, last.log_odds, last.unchecked + 1, template, True)
             if fit.log_odds > tuning.plain_fit and last.log_odds > tuning.plain_head:
                 return Outcome(FITTED, expected, fit, last.log_odds, exact=True)
 
@@ -67,11 +68,15 @@ class Follower:
         """Checked landmarks give the better box. Others wander, and would lead the verifier astray."""
         return self.fitter.head(fit) if fit and self.fitter.self_checking else detected
 
+    def _template(self, pixels: Array, head: Head, fit: Fit | None) -> Array | None:
+        """A face that vanishes from plain view has gone, and is not coasted."""
+        return None if fit and fit.log_odds > self.tuning.plain_fit else template_of(pixels, head)
+
     def _recognised(self, pixels: Array, seen: Detection, fit: Fit | None, exact: bool, abrupt: bool) -> Outcome | None:
         if self._needs_fit and not (fit and fit.log_odds > self.tuning.verifying_fit):
             return None
         head = self._box(seen.head, fit)
-        template = None if fit and fit.log_odds > self.tuning.plain_fit else template_of(pixels, head)
+        template = self._template(pixels, head, fit)
         return Outcome(FITTED if fit else DETECTED, head, fit, seen.log_odds, 0, template, exact, abrupt)
 
     def _verify(self, pixels: Array, expected: Head, fit: Fit | None) -> tuple[Detection, Fit | None]:
