@@ -63,7 +63,8 @@ class FrameLoop:
         self._adopt(settings)
         for track in list(self.roster.present):
             found = track.latest
-            too_weak = self._log_odds(found) <= settings.log_odds
+            # One that needs its fit's help is sought afresh.
+            too_weak = found.log_odds - self.tuning.track.unfitted <= settings.log_odds
             too_small = not self.search.is_tall_enough(found.head)
             if (settings.threshold > old.threshold and too_weak) or (self.search.min_face > old_min_face and too_small):
                 self.roster.lose(track)
