@@ -11,12 +11,13 @@ from scipy.ndimage import maximum_filter
 from scipy.special import logsumexp
 
 import tracker
+from tracker.compute.network import NONE_COARSE
 from tracker.compute.resample import as_pixels, upright
 from tracker.constellation import anchored
 from tracker.constellation.detector import CUES, head_of, look_at
 from tracker.constellation.hypotheses import chosen_positions, weigh
 from tracker.constellation.model import Candidates
-from tracker.constellation.parts import CELL, FIRST_CELL, FRAME_OUTPUTS, PARTS, find_peaks
+from tracker.constellation.parts import CELL, FIRST_CELL, FRAME_OUTPUTS, PARTS, PartNet, find_peaks
 from tracker.constellation.scan import seed_at
 from tracker.detection.model import HeadModel
 from tracker.geometry import Similarity, as_complex
@@ -46,7 +47,8 @@ def naive_trunk(net, patch):
 
 @pytest.mark.parametrize("step", [3.0, 6.0])
 def test_the_peaks_match_naive_ones(heads, image, step):
-    net, patch = heads.detector.net, upright(as_pixels(image), 0j, step, 120, 160)
+    net = PartNet(*(each._replace(first_coarse=NONE_COARSE).checked() for each in heads.detector.net))
+    patch = upright(as_pixels(image), 0j, step, 120, 160)
     trunk, peaks = naive_trunk(net, patch), find_peaks(net.plain(), patch, np.full(PARTS, -1.0))
     maps = run_network(net.scores, trunk)[..., :PARTS]
     rows, columns, parts = np.nonzero((maps == maximum_filter(maps, (3, 3, 1))) & (maps > -1))
@@ -54,6 +56,8 @@ def test_the_peaks_match_naive_ones(heads, image, step):
     np.testing.assert_allclose(peaks.scores, maps[rows, columns, parts], atol=0.03)
     x, y = (run_network(net.frames, trunk)[rows, columns, FRAME_OUTPUTS * parts + k] for k in (0, 1))
     np.testing.assert_allclose(peaks.places, CELL * (columns + x + 1j * (rows + y)) + FIRST_CELL * (1 + 1j), atol=0.1)
+    coarse = find_peaks(heads.detector.net.plain(), patch, np.full(PARTS, 1.0))
+    np.testing.assert_allclose(coarse.scores, peaks.scores[peaks.scores > 1], atol=0.3)
 
 
 def test_the_ratio_is_the_mixture_of_the_views_and_the_parts_land_on_the_features(heads, image):

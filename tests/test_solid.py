@@ -109,6 +109,19 @@ def test_em_fills_in_a_covered_side_from_the_face_that_it_has_learned():
     assert behind_a_card() < 0.7 * behind_a_card(tuning=BYPASSED)
 
 
+def test_the_wide_net_has_a_say_on_a_covered_face_and_none_on_a_clear_one():
+    def last_points(video, doubts):
+        return only_faces(follow(video, tuning=Tuning(fit=FitTuning(doubts=doubts))))[-1].landmarks
+
+    clear, usual, never = list(frames("sway")[:12]), FitTuning().doubts, (1e3, 2e3)
+    edge = int(last_points(clear, usual)[39, 0])
+    covered = clear[:4] + [
+        np.where(np.arange(frame.shape[1])[:, None] < edge, np.uint8(130), frame) for frame in clear[4:]
+    ]
+    assert (last_points(clear, usual) == last_points(clear, never)).all()
+    assert abs(last_points(covered, usual) - last_points(covered, never)).mean() > 0.05
+
+
 def test_em_steadies_the_points():
     rng, still = np.random.default_rng(0), frames("sway")[0]
     video = [(still + rng.normal(0, 3, still.shape)).clip(0, 255).astype(np.uint8) for _ in range(50)]

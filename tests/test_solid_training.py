@@ -1,5 +1,7 @@
 """The 3D model's training, on a crude head and the rendered clip."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial import ConvexHull, Delaunay
 
 import tracker
+from tracker.errors import DataError
 from tracker.geometry import Similarity, as_complex, as_xy
 from tracker.markup import IBUG
 from tracker.training.solid import ibug
@@ -117,6 +120,32 @@ def test_training_gives_an_open_model_and_a_full_one(recipe):
     (face,) = tracker.find_faces(frames("turn")[2], shape_model=recipe.parent / "face.npz")
     assert np.linalg.norm(face.landmarks - true_points(2)[:68], axis=1).mean() < 6
     assert face.landmarks_3d.shape == (68, 3) and "eyeBlinkLeft" in face.expression
+
+
+def test_a_widened_net_starts_by_computing_the_same():
+    torch = pytest.importorskip("torch")
+    from tracker.training.shape.point_net import WIDE, TrainablePointNet
+
+    torch.manual_seed(0)
+    narrow, patches = TrainablePointNet(20 * np.exp(1j * np.arange(9)), 3), torch.randn(4, 1, 92, 92)
+    narrow(patches)  # moves the batch norms off their defaults
+    wide = narrow.widened(WIDE)
+    assert sum(map(torch.numel, wide.parameters())) > 1.5 * sum(map(torch.numel, narrow.parameters()))
+    with torch.no_grad():
+        torch.testing.assert_close(wide.eval()(patches), narrow.eval()(patches), atol=1e-4, rtol=0)
+
+
+def test_labelled_covers_reach_their_faces(recipe):
+    from tracker.training.solid.portraits import read_source
+    from tracker.training.solid.sources import read_recipe
+
+    source = read_recipe(recipe).faces[0]
+    chosen, covered = read_source(source)[3].photo, np.linspace(0, 1, 68)
+    np.savez(recipe.parent / "covers.npz", files=[chosen.name], covered=[covered])
+    faces = {face.photo: face.covered for face in read_source(replace(source, covers=recipe.parent / "covers.npz"))}
+    assert (faces.pop(chosen) == covered).all() and np.isnan(list(faces.values())).all()
+    with pytest.raises(DataError, match=r"meshes\.npz: not a file from models/label_covers\.py"):
+        read_source(replace(source, covers=source.meshes))
 
 
 def test_training_resumes_from_its_checkpoint(tmp_path):
