@@ -61,15 +61,16 @@ class _Library(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
 
-def _relink(module: Any, old: Linkage | None, new: Linkage) -> None:
+def _relink(module: Any, old: Linkage | None, new: Linkage, suffix: str = "") -> None:
     for function in module.functions:
         if not function.is_declaration and old in (None, function.linkage):
-            function.linkage = new
+            function.linkage, function.name = new, function.name + suffix
 
 
 class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
-        _relink(self._final_module, Linkage.linkonce_odr, Linkage.internal)
+        # The loader finds even private code by name, and would give others' numba code a copy whose arguments differ.
+        _relink(self._final_module, Linkage.linkonce_odr, Linkage.internal, ".private")
         super()._optimize_final_module()
 
 

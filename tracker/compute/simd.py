@@ -51,9 +51,7 @@ def pair_products(builder: Any, first: Any, second: Any) -> Any:
 
 def add_byte_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     """Emit `sums` plus the products of each lane's four bytes. It is one instruction of AVX-512 VNNI."""
-    words = (
-        builder.bitcast(each, WORDS) for each in (unsigned, signed)
-    )  # only LLVM 22 on would take bytes
+    words = (builder.bitcast(each, WORDS) for each in (unsigned, signed))  # only LLVM 22 on would take bytes
     return _call(builder, "llvm.x86.avx512.vpdpbusd.512", WORDS, sums, *words)
 
 
