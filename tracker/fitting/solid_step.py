@@ -217,9 +217,10 @@ def details_of(solid: Solid, fx: float, fy: float, cx: float, cy: float) -> tupl
 
 @kernel
 def covered_share(solid: Solid, points: Array) -> float:
+    """A faint suspicion, as of a beard or glasses, counts for little."""
     covered, total = solid.past.covered, 0.0
     for i in points:
-        total += covered[i]
+        total += covered[i] ** 2
     return total / len(points)
 
 
