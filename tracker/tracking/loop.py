@@ -13,7 +13,7 @@ from tracker.fitting.choice import choose_fitter
 from tracker.fitting.fitter import Fit
 from tracker.fitting.pose import Angles, angles_of, line_of_sight
 from tracker.fitting.smoothing import revised_points
-from tracker.geometry import Array, Head, Similarity, as_xy
+from tracker.geometry import Array, Head, Similarity, as_xy, overlap
 from tracker.identity.model import IdentityModel
 from tracker.identity.tuning import Prior
 from tracker.identity.watch import Watch
@@ -176,10 +176,9 @@ class FrameLoop:
         head, visibility = outcome.head, self.recogniser.visibility(outcome, track, self.fitter.self_checking)
         if outcome.fit:
             head = self.fitter.aligned_head(outcome.fit, head)
-            visibility *= (
-                self.fitter.uncovered(outcome.fit) ** 2
-            )  # a masked face fits well, but says little of who it is
-        return self.identities.describe(pixels, head) * np.float32(visibility)
+            visibility *= self.fitter.uncovered(outcome.fit) ** 2  # a masked face fits well, but could be anyone's
+        in_frame = overlap(head, Head.from_box((0, 0, *size_of(pixels))))
+        return self.identities.describe(pixels, head) * np.float32(visibility * in_frame**2)
 
     def _look(self, pixels: Array, track: Track, prior: Prior, time: float) -> Sighting | None:
         """Take a followed head's descriptor, and learn from it. Returns it if it leaves a doubt who this is."""
