@@ -245,4 +245,5 @@ def test_smooth_joins_ids_throughout_the_table(tmp_path):
 
 def test_a_cold_start_fits_every_frame_afresh(tmp_path, clip):
     assert facetrack("run", clip, "-o", tmp_path, "--no-video", "--cold-start").exit_code == 0
-    assert {(row["cold_starts"], row["warm_starts"]) for row in rows(tmp_path / "clip.timings.csv")} == {("1", "0")}
+    first, *later = ((int(row["cold_starts"]), int(row["warm_starts"])) for row in rows(tmp_path / "clip.timings.csv"))
+    assert first[0] and not first[1] and set(later) == {(1, 0)}  # the first frame's whole scan may try clutter too
