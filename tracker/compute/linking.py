@@ -69,9 +69,11 @@ def _relink(module: Any, old: Linkage | None, new: Linkage, suffix: str = "") ->
 
 class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
-        # The loader finds even private code by name, and would give others' numba code a copy whose arguments differ.
-        _relink(self._final_module, Linkage.linkonce_odr, Linkage.internal, ".private")
+        _relink(self._final_module, Linkage.linkonce_odr, Linkage.internal)
         super()._optimize_final_module()
+        # The loader finds even private code by name, and would give others' numba code a copy whose arguments differ.
+        # It comes last, as numba's optimiser knows reference counting by name.
+        _relink(self._final_module, Linkage.internal, Linkage.internal, ".private")
 
 
 class _HelperLibrary(_Library):
