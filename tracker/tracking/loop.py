@@ -97,8 +97,7 @@ class FrameLoop:
         clock = self.fitter.clock = Stopwatch()
         self._resize(size_of(pixels))
         least, most, found = self.settings.log_odds, self.settings.max_faces, []
-        tuning = self.tuning.track
-        for seen in self.search.everywhere(pixels, least + tuning.unfitted - tuning.fit_reach, enough=most):
+        for seen in self.search.everywhere(pixels, self._worth_fitting(), enough=most):
             outcome = self.follower.start(pixels, seen, both_sides=True)
             if outcome and self._log_odds(outcome) > least:
                 found.append(outcome)
@@ -204,9 +203,13 @@ class FrameLoop:
         for pair in self.roster.merged():
             self.roster.lose(min(pair, key=claim))
 
+    def _worth_fitting(self) -> float:
+        """The log odds of a detection that the best fit would just lift to the threshold."""
+        return self.settings.log_odds + self.tuning.track.unfitted - self.tuning.track.fit_reach
+
     def _new_heads(self, pixels: Array, known: list[Head], seconds: float, thorough: bool) -> list[Detection]:
         roster, tuning, most = self.roster, self.tuning.track, self.settings.max_faces
-        least = self.settings.log_odds + tuning.unfitted - tuning.fit_reach
+        least = self._worth_fitting()
         if thorough:
             self._rescan = False
             return self.search.whole_frame(pixels, least, known, self.scene.now, most)
