@@ -15,9 +15,15 @@ from tracker.jobs.sinks.base import Entry
 from tracker.jobs.sinks.face_table import SIGHT_COLUMNS
 from tracker.jobs.sinks.json_lines import JsonLines
 
+GUESS = tuple(tracker.Camera.guess(640, 440))
+
 
 def cells(row, pattern, keys):
     return np.array([float(row[pattern.format(key)]) for key in keys])
+
+
+def solid_of(row):
+    return np.transpose([cells(row, axis + "_{}", range(68)) for axis in "XYZ"])
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +50,8 @@ def fitted(pairs):
 
 
 def test_the_columns_of_the_3d_model_are_the_apis(tabled):
-    for row, face in fitted(tabled()):
-        solid = np.transpose([cells(row, axis + "_{}", range(68)) for axis in "XYZ"])
-        np.testing.assert_allclose(solid, face.landmarks_3d, atol=0.051)
+    for row, face in fitted(tabled(camera=GUESS)):
+        np.testing.assert_allclose(solid_of(row), face.landmarks_3d, atol=0.051)
         np.testing.assert_allclose(cells(row, "visibility_{}", range(68)), face.visibility, atol=0.0051)
         np.testing.assert_allclose([cells(row, f"pupil_{eye}_{{}}", "xy") for eye in "01"], face.pupils, atol=0.0051)
         np.testing.assert_allclose(cells(row, "{}", face.expression), list(face.expression.values()), atol=0.00051)
@@ -77,13 +82,24 @@ def test_new_columns_follow_those_of_the_first_release(tabled):
 
 
 def test_the_pose_is_against_the_optical_axis_with_or_without_a_camera(tabled):
-    camera = tuple(tracker.Camera.guess(640, 440))
-    for (row, face), (known_row, known) in zip(tabled(), tabled(camera=camera)):
+    for (row, face), (known_row, known) in zip(tabled(), tabled(camera=GUESS)):
         for each in (row, known_row):
             angles = np.degrees([cells(each, "pose_R{}", "xyz"), cells(each, "sight_R{}", "xyz")])
             wanted = [(known.pitch, known.yaw, known.roll), (face.pitch, face.yaw, face.roll)]
             np.testing.assert_allclose(angles, wanted, atol=0.01)
             np.testing.assert_allclose(cells(each, "head_T{}", "xyz"), face.position, atol=0.051)
+
+
+def test_3d_points_are_turned_as_the_angles_say_with_or_without_a_camera(tabled):
+    def own(face):
+        turn = Rotation.from_euler("XYZ", [face.pitch, face.yaw, face.roll], degrees=True)
+        return turn.inv().apply(face.landmarks_3d - face.landmarks_3d.mean(0))
+
+    for (row, face), (_, known) in zip(fitted(tabled()), fitted(tabled(camera=GUESS))):
+        np.testing.assert_allclose(own(face), own(known), atol=1e-6)
+        np.testing.assert_allclose(solid_of(row), known.landmarks_3d, atol=0.051)
+        projected = known.landmarks_3d[:, :2] / known.landmarks_3d[:, 2:] * GUESS[:2] + GUESS[2:]
+        assert np.linalg.norm(projected - known.landmarks, axis=1)[17:].mean() < 0.06 * known.box[3]
 
 
 def test_a_head_that_faces_the_lens_from_the_side_is_turned_towards_it(tabled):
@@ -95,7 +111,7 @@ def test_a_head_that_faces_the_lens_from_the_side_is_turned_towards_it(tabled):
 
 @pytest.mark.parametrize("options", [{}, {"update": "asm"}])
 def test_the_position_is_the_centroid_of_the_points(tabled, options):
-    fx, fy, cx, cy = tracker.Camera.guess(640, 440)
+    fx, fy, cx, cy = GUESS
     for row, face in fitted(tabled(**options))[:40]:
         x, y, z = place = cells(row, "pose_T{}", "xyz")
         np.testing.assert_allclose([cx + fx * x / z, cy + fy * y / z], face.landmarks.mean(0), atol=4)

@@ -39,7 +39,7 @@ class Details(NamedTuple):
 
     landmarks: Array  # (N, 2)
     sigma: Array
-    landmarks_3d: Array  # (N, 3) millimetres in the camera's axes
+    landmarks_3d: Array  # (N, 3) millimetres from the camera, turned against the line of sight
     visibility: Array  # (N,)
     pupils: Array  # (2, 2)
     gaze: tuple[float, float]  # yaw and pitch

@@ -113,21 +113,29 @@ def line_of_sight(yaw: float, pitch: float, position: tuple[float, float, float]
     return _along(_line_to(position[0] / position[2], position[1] / position[2]), -back.real, -back.imag, -depth[2])
 
 
+@kernel
+def points_in_camera_axes(points: Array, position: tuple[float, float, float]) -> Array:
+    """What `in_camera_axes` does to a head's angles, done to its (N, 3) points about their centroid."""
+    line, turned = _line_to(position[0] / position[2], position[1] / position[2]), np.empty((len(points), 3))
+    x = y = z = 0.0
+    for i in range(len(points)):
+        x, y, z = x + points[i, 0] / len(points), y + points[i, 1] / len(points), z + points[i, 2] / len(points)
+    for i in range(len(points)):
+        offset = _along(line, points[i, 0] - x, points[i, 1] - y, points[i, 2] - z)
+        turned[i, 0], turned[i, 1], turned[i, 2] = x + offset[0], y + offset[1], z + offset[2]
+    return turned
+
+
 @helper
-def in_camera_space(
+def placed(
     solid: Array, angles: Array, linear: complex, shift: complex, fx: float, fy: float, cx: float, cy: float
 ) -> Array:
-    """(N, 3) millimetres, from (3, N) points in the head's axes and their pose against the line of sight."""
+    """(N, 3) millimetres from the camera, of (3, N) points in the head's axes, turned against the line of sight."""
     ((x, y, z), depth), scale = axes(angles[0], angles[1]), abs(linear)
-    right, down, distance = (shift.real - cx) / fx, (shift.imag - cy) / fy, fy / scale
-    points, line, twist = np.empty((solid.shape[1], 3)), _line_to(right, down), linear / scale
+    distance, points, twist = fy / scale, np.empty((solid.shape[1], 3)), linear / scale
+    origin = distance * complex((shift.real - cx) / fx, (shift.imag - cy) / fy)
     for i in range(len(points)):
-        flat = (x * solid[0, i] + y * solid[1, i] + z * solid[2, i]) * twist
-        away = depth[0] * solid[0, i] + depth[1] * solid[1, i] + depth[2] * solid[2, i]
-        offset = _along(line, flat.real, flat.imag, away)
-        points[i, 0], points[i, 1], points[i, 2] = (
-            offset[0] + distance * right,
-            offset[1] + distance * down,
-            offset[2] + distance,
-        )
+        flat = origin + (x * solid[0, i] + y * solid[1, i] + z * solid[2, i]) * twist
+        away = distance + depth[0] * solid[0, i] + depth[1] * solid[1, i] + depth[2] * solid[2, i]
+        points[i, 0], points[i, 1], points[i, 2] = flat.real, flat.imag, away
     return points

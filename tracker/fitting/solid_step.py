@@ -15,7 +15,7 @@ from tracker.compute.held import hold, read_only
 from tracker.compute.jit import helper, kernel, leaf, routine
 from tracker.fitting.leaning import leaning
 from tracker.fitting.measures import Direct, probability, read_lids
-from tracker.fitting.pose import euler_angles, in_camera_space
+from tracker.fitting.pose import euler_angles, placed
 from tracker.fitting.solid_evidence import Constants, Evidence, Past, eye_middle
 from tracker.fitting.temporal import filter_measures
 from tracker.fitting.tuning import SolidTuning
@@ -231,7 +231,7 @@ def details_of(solid: Solid, fx: float, fy: float, cx: float, cy: float) -> tupl
     """The fields of `Details` up to the gaze, and the state."""
     fit, eyes = solid.estimate, solid.eyes
     sigma, visibility = read_only(solid.evidence.seen.sigma.copy()), read_only(solid.visibility.copy())
-    points = read_only(in_camera_space(fit.solid, fit.state, fit.linear, fit.shift, fx, fy, cx, cy))
+    points = read_only(placed(fit.solid, fit.state, fit.linear, fit.shift, fx, fy, cx, cy))
     gaze = eyes.yaw, eyes.pitch
     return _coordinates(fit.shape), sigma, points, visibility, _coordinates(eyes.pupils), gaze, fit.state
 

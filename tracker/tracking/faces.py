@@ -3,7 +3,7 @@
 import math
 
 from tracker.fitting.fitter import Fit, Fitter
-from tracker.fitting.pose import Angles, Camera, euler_angles, in_camera_axes
+from tracker.fitting.pose import Angles, Camera, euler_angles, in_camera_axes, points_in_camera_axes
 from tracker.geometry import Array, Head, as_xy
 from tracker.tracking.results import Expression, Face, frozen
 from tracker.tracking.tuning import TrackTuning
@@ -43,6 +43,8 @@ class FaceBuilder:
         if not (more := self.fitter.details(fit, self.camera)):
             return Face(*common, frozen(as_xy(fit.landmarks)), frozen(fit.sigma), yaw, pitch, roll, position)
         landmarks, sigma, solid, visibility, pupils, (right, down), names, amounts = more
+        if self.calibrated:
+            solid = frozen(points_in_camera_axes(solid, position))
         gaze, expression = (math.degrees(right), math.degrees(down)), Expression(names, amounts)
         return Face(*common, landmarks, sigma, yaw, pitch, roll, position, solid, visibility, pupils, gaze, expression)
 

@@ -11,7 +11,7 @@ from tracker.detection.model import Detection, HeadModel, is_among
 from tracker.detection.search import HeadSearch
 from tracker.fitting.choice import choose_fitter
 from tracker.fitting.fitter import Fit
-from tracker.fitting.pose import Angles, angles_of, line_of_sight
+from tracker.fitting.pose import Angles, angles_of, line_of_sight, points_in_camera_axes
 from tracker.fitting.smoothing import revised_points
 from tracker.geometry import Array, Head, Similarity, as_xy, overlap
 from tracker.identity.model import IdentityModel
@@ -90,7 +90,8 @@ class FrameLoop:
         Watch(0, self.tuning.identity).begin(pixels, head)
         rehearsal.builder.face(0, fitter.head(fit), 0, fit, angles_of(np.eye(3)))
         rehearsal.builder.face(0, head, 0, None)
-        line_of_sight(0.0, 0.0, (0.0, 0.0, 1.0))
+        line_of_sight(0.0, 0.0, ahead := (0.0, 0.0, 1.0))
+        points_in_camera_axes(frozen(np.zeros((1, 3))), ahead)
 
     def photo(self, pixels: Array) -> Result:
         """Every face in a picture that stands alone, largest first. Tracks are not touched."""

@@ -65,7 +65,7 @@ class Face(NamedTuple):
     roll: float  # positive is clockwise
     position: tuple[float, float, float]  # millimetres from the camera, for a head of usual size
     # None with no landmarks, and with a model that has only two dimensions:
-    landmarks_3d: Array | None = None  # (N, 3) millimetres in the camera's axes: fixed points on the head
+    landmarks_3d: Array | None = None  # (N, 3) millimetres from the camera: fixed points on the head
     visibility: Array | None = None  # (N,): that a point is neither covered, turned away nor outside the frame
     pupils: Array | None = None  # (2, 2), in the mark-up's order of the eyes
     gaze: tuple[float, float] | None = None  # degrees of yaw and pitch; (0, 0) looks into the lens

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
+from tracker.fitting.pose import points_in_camera_axes
 from tracker.head_pose import camera_angles, centroid, gaze_vector, sight_angles
 from tracker.jobs.sinks.base import Entry, Setup, Table
 from tracker.tracking.results import Face
@@ -59,10 +60,11 @@ class FaceTable(Table):
         points = [f"{name}_{i}" for name in ("X", "Y", "Z", "visibility") for i in range(self._points)]
         return [*points, *PUPIL_COLUMNS, *GAZE_COLUMNS, *solid.reported_names]
 
-    def _solid_cells(self, face: Face) -> str:
+    def _solid_cells(self, face: Face, calibrated: bool) -> str:
         solid, visibility, pupils, gaze, expression = face[-5:]
         if solid is None or visibility is None or pupils is None or gaze is None or expression is None:
             return "," * len(self._solid_columns)
+        solid = solid if calibrated else points_in_camera_axes(solid, face.position)
         x, y, z = line = gaze_vector(gaze, face.position)
         gaze_cells = 8 * ",%.4f" % (*line, *line, math.atan2(x, -z), math.atan2(y, -z))
         return (
@@ -85,7 +87,7 @@ class FaceTable(Table):
             + POSE_FORM % (*centroid(face), *camera_angles(face, calibrated))
             + self._point_cells(face)
             + POSE_FORM % (*face.position, *sight_angles(face, calibrated))
-            + self._solid_cells(face)
+            + self._solid_cells(face, calibrated)
         )
 
     def rows(self, entry: Entry) -> list[str]:
