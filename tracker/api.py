@@ -17,11 +17,13 @@ from tracker.geometry import Array
 from tracker.identity.model import IdentityModel
 from tracker.io.images import LARGEST_SIDE, PHOTO_LIMIT, is_too_large_a_photo
 from tracker.io.model_files import bundled, load_model
-from tracker.tracking.lookahead import Timed, smoothed
+from tracker.tracking.lookahead import smoothed
 from tracker.tracking.loop import FrameLoop
 from tracker.tracking.results import Face, Result
 from tracker.tracking.settings import Settings
 from tracker.tracking.tuning import Tuning
+lazy from tracker.io.clips import Span
+lazy from tracker.io.video import identify, open_source
 
 File = str | os.PathLike[str]
 _WARM: set[tuple[object, ...]] = set()  # the kinds of tracker whose kernels are loaded
@@ -129,7 +131,9 @@ class Tracker:
         self._time = timestamp
         return self._loop.update(pixels, timestamp)
 
-    def follow(self, frames: Iterable[Timed], smooth: bool = False) -> Iterator[tuple[Timed, Result]]:
+    def follow[Timed: tuple[Any, ...]](
+        self, frames: Iterable[Timed], smooth: bool = False
+    ) -> Iterator[tuple[Timed, Result]]:
         """Each (frame, timestamp, ...) tuple with its result. `smooth` reads ahead, to use later frames too."""
         pairs = ((each, self.update(each[0], each[1])) for each in frames)
         return smoothed(pairs, self._loop) if smooth else pairs
@@ -145,7 +149,7 @@ def find_faces(image: Array, **options: Any) -> list[Face]:
     return list(Tracker(**options).photo(image).faces)
 
 
-def results_of(
+def results_of[Timed: tuple[Any, ...]](
     tracker: Tracker, frames: Iterable[Timed], separate: bool, smooth: bool
 ) -> Iterator[tuple[Timed, Result]]:
     """`Tracker.follow`, unless the frames are separate photos."""
@@ -166,9 +170,6 @@ def track(
     `smooth` adds a backward pass. `fps` takes images of one size for frames at that rate.
     `start` and `end` are seconds, and choose a part of a video. `options` are those of `Tracker`.
     """
-    from tracker.io.clips import Span
-    from tracker.io.video import identify, open_source
-
     tracker = Tracker(**options)
     with open_source(identify(Path(source), fps), fps, span=Span(start, end).checked()) as clip:
         for frame, result in results_of(tracker, clip, clip.separate, smooth):

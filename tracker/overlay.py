@@ -110,7 +110,7 @@ class Placing(NamedTuple):
     mirror: bool = False
 
     @classmethod
-    def filling(cls, picture: Array, zoom: float, mirror: bool) -> "Placing":
+    def filling(cls, picture: Array, zoom: float, mirror: bool) -> Placing:
         """Of a frame that was enlarged, and perhaps flipped, to give the picture."""
         edge = (zoom - 1) / 2
         return cls(zoom, (picture.shape[1] - 1 - edge if mirror else edge, edge), mirror)

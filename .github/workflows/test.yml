@@ -14,7 +14,6 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.15"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     defaults:
@@ -24,7 +23,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - name: Install OpenCV's libraries and a screen
         if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install -y libgl1 xvfb xdotool openbox wmctrl

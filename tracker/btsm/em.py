@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
     trust: float  # the mean of the weight p that (9) gives the observation
 
     @classmethod
-    def at(cls, prior: ShapePrior, shape: Array, rank: int = 0) -> "Estimate":
+    def at(cls, prior: ShapePrior, shape: Array, rank: int = 0) -> Estimate:
         """A start: any shape, with its pose and its projection on `rank` modes."""
         pose = prior.pose_of(shape)
         return cls(shape, pose, prior.project(pose.undo(shape), rank), 0, 0.0)

@@ -37,7 +37,7 @@ class PointNet(NamedTuple):
     point_weights: Array  # (N, outputs, hidden)
     mixer: Network  # context and all messages -> every point's x, y and log σ, and any extras
 
-    def checked(self) -> "PointNet":
+    def checked(self) -> PointNet:
         count, outputs, hidden = self.point_weights.shape
         fine = self.fine.output_shape(CROP, 1)
         middle = self.middle.output_shape(*fine)

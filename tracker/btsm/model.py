@@ -59,7 +59,7 @@ class ShapeModel:
     calibration: Array  # (2,): from (`log_mean_sigma`, 1) to the log odds of a right fit
     solid: SolidModel | None = None  # None in a model trained on flat labels alone
 
-    def checked(self) -> "ShapeModel":
+    def checked(self) -> ShapeModel:
         if len(self.markup.mirror) not in (0, len(self.prior.mean)):
             raise ValueError("only some points have a mirror twin")
         if self.solid:

@@ -28,7 +28,7 @@ class ShapePrior(NamedTuple):
     variances: Array  # λ: (2N - 4,), falling
 
     @classmethod
-    def learn(cls, shapes: Array) -> "ShapePrior":
+    def learn(cls, shapes: Array) -> ShapePrior:
         """From (L, N) complex shapes in any pose."""
         mean = procrustes_mean(shapes)
         ones = np.ones_like(mean)
@@ -40,7 +40,7 @@ class ShapePrior(NamedTuple):
         variances = np.maximum(variances[::-1], 1e-6 * variances[-1] + 1e-14)
         return cls(np.ascontiguousarray(mean), np.ascontiguousarray(vectors[:, ::-1].T @ tangent_basis), variances)
 
-    def checked(self) -> "ShapePrior":
+    def checked(self) -> ShapePrior:
         size = 2 * len(self.mean)
         if self.modes.shape != (size - 4, size) or self.variances.shape != (size - 4,):
             raise ValueError("the shape prior's modes do not match its mean")

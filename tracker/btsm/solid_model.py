@@ -59,7 +59,7 @@ class SolidModel:
     wide: LearnedObserver | None = None  # a slower and surer net, for where the usual one is in doubt
     lip_net: Network | None = None
 
-    def checked(self) -> "SolidModel":
+    def checked(self) -> SolidModel:
         prior, count = self.prior, len(self.expressions)
         padded = mode_rows(prior.mean[None]).shape[1]
         if (

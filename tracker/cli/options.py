@@ -111,7 +111,7 @@ def spare_threads() -> None:
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 
-def span_from(start: float | None, end: float | None) -> "Span":
+def span_from(start: float | None, end: float | None) -> Span:
     """From the values of `span`."""
     from tracker.io.clips import Span
 
@@ -120,7 +120,7 @@ def span_from(start: float | None, end: float | None) -> "Span":
     return Span(start or 0.0, end)
 
 
-def recipe_from(options: dict[str, Any], smooth: bool = False, fps: float | None = None) -> "Recipe":
+def recipe_from(options: dict[str, Any], smooth: bool = False, fps: float | None = None) -> Recipe:
     """From the values of `tracking`, or of some of them. Its models are known to load."""
     from tracker.jobs.recipe import Recipe
     from tracker.tracking.settings import Settings

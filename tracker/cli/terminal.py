@@ -60,7 +60,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def _people(summary: "Summary", most: int = 8) -> list[str]:
+def _people(summary: Summary, most: int = 8) -> list[str]:
     """A line for each of those who were in view longest."""
     longest = sorted(summary.people, key=lambda each: -summary.people[each].in_view)
     lines = [
@@ -70,7 +70,7 @@ def _people(summary: "Summary", most: int = 8) -> list[str]:
     return lines + [f"  and {len(longest) - most} more, seen less"] * (len(longest) > most)
 
 
-def describe(name: str, summary: "Summary", stages: bool = True) -> str:
+def describe(name: str, summary: Summary, stages: bool = True) -> str:
     if summary.photos:
         people = summary.people.values()
         faces, fitted = sum(each.in_view for each in people), sum(each.fitted for each in people)
@@ -89,7 +89,7 @@ def describe(name: str, summary: "Summary", stages: bool = True) -> str:
     return "\n".join(lines)
 
 
-def publish(report: "Report", folder: Path) -> None:
+def publish(report: Report, folder: Path) -> None:
     page, results = report.write(folder)
     for line in report.headlines():
         click.echo(line)

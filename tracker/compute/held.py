@@ -5,7 +5,7 @@ A held tuple passes as one pointer.
 """
 
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import types
 from numba.core.imputils import impl_ret_borrowed
@@ -13,8 +13,6 @@ from numba.experimental import structref
 from numba.extending import intrinsic
 
 from tracker.compute.jit import kernel
-
-Fields = TypeVar("Fields", bound=tuple[Any, ...])
 
 
 @structref.register
@@ -87,7 +85,7 @@ def read_only(_: Any, array: Any) -> Any:
 
 
 @kernel
-def held(fields: Fields) -> Fields:
+def held[Fields: tuple[Any, ...]](fields: Fields) -> Fields:
     return hold(fields)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -10,8 +10,6 @@ from numba.core import event, types
 
 from tracker.compute.cache import KernelCache
 from tracker.compute.linking import KERNELS, KernelCompiler
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 float32: Any = np.float32  # in a kernel it mixes freely with Python's floats, which NumPy's types do not allow
 
@@ -31,7 +29,7 @@ def _for_any_value(compiled: Any) -> Any:
     return compiled
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile on first use and keep the result on disk. Python and other kernels call the same machine code."""
     compiled = _for_any_value(numba.njit(pipeline_class=KernelCompiler, **OPTIONS, **options)(function))
     KERNELS[function.__module__, function.__qualname__] = compiled
@@ -40,17 +38,17 @@ def kernel(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that only other kernels call. With no wrapper for Python it compiles sooner."""
     return kernel(function, no_cpython_wrapper=True)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A routine that is copied into its callers, as suits one that is small or has only one."""
     return cast(Function, _for_any_value(numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)))
 
 
-def leaf(function: Function) -> Function:
+def leaf[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that makes no array and returns none. Its slices are not reference-counted, which makes them free."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **OPTIONS)(function))
 

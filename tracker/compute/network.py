@@ -38,7 +38,7 @@ class Network(NamedTuple):
     first_coarse: int = NONE_COARSE  # from this layer on, no input is negative and all are rounded to a byte
 
     @classmethod
-    def pack(cls, layers: Sequence[Layer]) -> "Network":
+    def pack(cls, layers: Sequence[Layer]) -> Network:
         blocks, layout, offset = [], [], 0
         for layer in layers:
             size, _, inputs, outputs = layer.weights.shape
@@ -48,7 +48,7 @@ class Network(NamedTuple):
             offset += blocks[-1].size
         return cls(np.concatenate([block.ravel() for block in blocks]), np.array(layout, np.int64)).checked()
 
-    def checked(self) -> "Network":
+    def checked(self) -> Network:
         """The same network, known to be safe for the kernels and with the tables that they read."""
         size, stride, padding, inputs, outputs, rectified, offset = self.layout.T
         ends = np.cumsum((size * size * inputs + 1) * outputs)

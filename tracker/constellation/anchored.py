@@ -31,7 +31,7 @@ class AnchoredNet(NamedTuple):
     heads: Network  # score, x, y, log height, a score for each view
     parts: Network  # score, x and y of each small part
 
-    def checked(self) -> "AnchoredNet":
+    def checked(self) -> AnchoredNet:
         trunk = self.trunk.output_shape(CELL + 2 * GRID.margin, 1)  # of the smallest tile
         heads, parts = self.heads.output_shape(*trunk), self.parts.output_shape(WINDOW, trunk[1])
         if heads[1] < 4 + VIEWS or parts[1] < 3 * (PARTS - 1) or parts[0] < WINDOW:
@@ -166,7 +166,7 @@ class AnchoredDetector(Detector):
 
     grid: ClassVar[Grid] = GRID
 
-    def checked(self) -> "AnchoredDetector":
+    def checked(self) -> AnchoredDetector:
         if len(self.constellations) != VIEWS:
             raise ValueError(f"the detector has {len(self.constellations)} views, not {VIEWS}")
         return self

@@ -120,7 +120,7 @@ class PartDetector(Detector):
 
     grid: ClassVar[Grid] = GRID
 
-    def checked(self) -> "PartDetector":
+    def checked(self) -> PartDetector:
         if not 0 < len(self.constellations) == len(self.view_shares):
             raise ValueError("the detector's views do not match their shares")
         return self

@@ -38,7 +38,7 @@ class Constellation:
         if shapes != ((2 * parts, 2 * parts), (2**parts,), (parts,)):
             raise ValueError("a constellation's tables do not match its parts")
 
-    def checked(self) -> "Constellation":
+    def checked(self) -> Constellation:
         np.linalg.cholesky(self.covariance + 1e-9 * np.eye(len(self.covariance)))  # raises unless it is a covariance
         if self.presence.min() < 0 or not self.presence.any() or not np.isfinite(self.tables[0]).all():
             raise ValueError("a constellation's tables are no probabilities")

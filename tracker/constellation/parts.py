@@ -26,7 +26,7 @@ class PartNet(NamedTuple):
     scores: Network  # of each part, in every cell
     frames: Network  # read only at peaks
 
-    def checked(self) -> "PartNet":
+    def checked(self) -> PartNet:
         trunk = self.trunk.output_shape(CELL + 2 * GRID.margin, 1)  # of the smallest tile
         scores, frames = self.scores.output_shape(*trunk), self.frames.output_shape(*trunk)
         if (self.frames.layout[:, :3] != (1, 1, 0)).any() or not trunk[0] == scores[0] == 1:

@@ -23,7 +23,7 @@ class Proposal(NamedTuple):
     parts: Array  # (F,) complex; NaN where a part is missing
     usual: Array  # (F,) complex: where the model expects each
 
-    def moved(self, motion: Similarity) -> "Proposal":
+    def moved(self, motion: Similarity) -> Proposal:
         places = (motion.apply(each) if len(each) else each for each in self[2:])
         return Proposal(self.head.moved(motion), self.log_ratio, *places)
 

@@ -29,7 +29,7 @@ class Reviewer:
     net: Network
     calibration: Array  # (4,): from (the verifier's score, the constellation's log ratio, its own score, 1) to log odds
 
-    def checked(self) -> "Reviewer":
+    def checked(self) -> Reviewer:
         if self.net.output_shape(CROP, 1)[0] != 1:
             raise ValueError("the reviewer's layers do not match its crop")
         return self

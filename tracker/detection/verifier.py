@@ -26,7 +26,7 @@ class Verifier:
     net: Network
     calibration: Array  # (3,): from (score, constellation's log ratio, 1) to the log odds of a head
 
-    def checked(self) -> "Verifier":
+    def checked(self) -> Verifier:
         if self.net.output_shape(CROP, 1)[1] < OUTPUTS:
             raise ValueError("the verifier's layers do not match its outputs")
         return self

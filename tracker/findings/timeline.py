@@ -17,14 +17,14 @@ class Timeline(NamedTuple):
     ends: Array
 
     @classmethod
-    def of(cls, numbers: Array, times: Array) -> "Timeline":
+    def of(cls, numbers: Array, times: Array) -> Timeline:
         """Of two frames or more."""
         steps = np.diff(times)
         usual = np.median(steps)
         holes = (np.diff(numbers) > 1) & (steps > LONGEST_HOLE)
         return cls(numbers, times, np.r_[np.where(holes, times[:-1] + usual, times[1:]), times[-1] + usual])
 
-    def part(self, rows: slice) -> "Timeline":
+    def part(self, rows: slice) -> Timeline:
         return Timeline(*(each[rows] for each in self))
 
     @property

@@ -26,7 +26,7 @@ class Camera(NamedTuple):
     cy: float
 
     @classmethod
-    def guess(cls, width: int, height: int) -> "Camera":
+    def guess(cls, width: int, height: int) -> Camera:
         """What OpenFace assumes of an uncalibrated camera."""
         focal = (500 * width / 640 + 500 * height / 480) / 2
         return cls(focal, focal, width / 2, height / 2)

@@ -19,7 +19,7 @@ class Prior(NamedTuple):
     def at(self, clearness: float) -> float:
         return self.unclear + clearness * (self.clear - self.unclear)
 
-    def towards(self, other: "Prior", share: float) -> "Prior":
+    def towards(self, other: Prior, share: float) -> Prior:
         return Prior(*(mine + share * (theirs - mine) for mine, theirs in zip(self, other)))
 
 

@@ -39,7 +39,7 @@ class Capture:
     def __init__(self, stop: threading.Event) -> None:
         # OpenCV and FFmpeg would print the URL, password and all.
         os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-        getattr(cv2.utils, "logging", cv2).setLogLevel(SILENT)  # OpenCV 4.12 has it at the top
+        cv2.utils.logging.setLogLevel(SILENT)
         self._stop, self.heard = stop, time.perf_counter()  # when the driver last returned
         self._device = self._open_first()
         if not self._device.isOpened():

@@ -33,7 +33,7 @@ class Span(NamedTuple):
     start: float = 0.0
     end: float | None = None
 
-    def checked(self) -> "Span":
+    def checked(self) -> Span:
         if not 0 <= self.start < (math.inf if self.end is None else self.end):
             raise ValueError(f"start must be 0 or more and before end, not {self.start} with an end of {self.end}")
         return self

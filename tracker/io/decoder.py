@@ -180,7 +180,7 @@ class Video(Clip):
             time = stamp - origin if stamp is not None and stamp - origin > last else last + step * bool(count)
             if is_over := self.span.is_over_at(time):
                 break
-            self._damaged |= frame.is_corrupt or bool(getattr(frame, "decode_error_flags", 0))  # from PyAV 19
+            self._damaged |= frame.is_corrupt or bool(frame.decode_error_flags)
             count, last = count + 1, time
             if not self.span.is_ahead_of(time):
                 given += 1

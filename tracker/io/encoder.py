@@ -68,7 +68,7 @@ class Soundtrack:
     def _packets(self) -> Iterator[Any]:
         try:
             yield from self._copied() if self.copying else self._converted()
-        except (av.FFmpegError, ValueError):  # damaged sound ends the sound, not the picture
+        except av.FFmpegError, ValueError:  # damaged sound ends the sound, not the picture
             return
 
     def play_until(self, time: float) -> None:

@@ -14,15 +14,13 @@ from tracker.io.images import LARGEST_SIDE
 
 __all__ = ["av", "demuxer_complains", "open_file"]
 
-# PyAV 18 fails on a title that is not UTF-8 unless told otherwise. PyAV 19 never does, and has dropped the keyword.
-LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 _LOG = threading.Lock()  # FFmpeg has one log for the whole process
 
 
 def open_file(path: Path) -> Any:
     """Open for reading. The name is never taken for a URL, and a playlist inside cannot reach the network."""
     options = {"protocol_whitelist": "file", "max_pixels": str((LARGEST_SIDE + 64) ** 2)}
-    return av.open(f"file:{path}", options=options, **LENIENT)
+    return av.open(f"file:{path}", options=options)
 
 
 def demuxer_complains(path: Path, name: str) -> bool:

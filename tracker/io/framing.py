@@ -18,11 +18,11 @@ class Orientation(NamedTuple):
     degrees: int = 0  # clockwise, for the rare display matrix that is no multiple of a right angle
 
     @classmethod
-    def of_exif(cls, value: object) -> "Orientation":
+    def of_exif(cls, value: object) -> Orientation:
         return cls(value in (5, 6, 7, 8), value in (2, 3, 6, 7), value in (3, 4, 7, 8))
 
     @classmethod
-    def of_display_matrix(cls, matrix: Sequence[int]) -> "Orientation":
+    def of_display_matrix(cls, matrix: Sequence[int]) -> Orientation:
         """As FFmpeg's command line reads it. It takes (x, y) to (a x + c y, b x + d y)."""
         a, b, _, c, d = matrix[:5]
         degrees = round(math.degrees(math.atan2(b * math.hypot(a, c), a * math.hypot(b, d))))

@@ -83,7 +83,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (VideoError, MemoryError):
+    except VideoError, MemoryError:
         raise
     except pillow.DecompressionBombError as error:
         raise VideoError(f"{path}: over the limit of {PHOTO_LIMIT}") from error
@@ -107,7 +107,7 @@ class ImageFile:
                 self._stream.close()
                 raise
 
-    def __enter__(self) -> "ImageFile":
+    def __enter__(self) -> ImageFile:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from tracker.io.staging import staged
 
 LARGEST_BYTES = 200_000_000
 WEIGHTS = {"default": ".npz", "open": ".open.npz"}  # the endings of each bundled set
-Model = TypeVar("Model", ShapeModel, HeadModel, IdentityModel)
 
 
 def bundled(kind: type, weights: str = "default") -> Path:
@@ -63,7 +62,7 @@ def read_provenance(path: Path) -> dict[str, Any]:
     return json.loads(str(_read_arrays(path)["header"])).get("provenance", {})
 
 
-def load_model(kind: type[Model], path: Path | None = None) -> Model:
+def load_model[Model: (ShapeModel, HeadModel, IdentityModel)](kind: type[Model], path: Path | None = None) -> Model:
     """The model at `path`, or the bundled one."""
     path, schema = path or bundled(kind), SCHEMAS[kind]
     try:

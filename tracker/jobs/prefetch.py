@@ -4,14 +4,13 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from queue import Queue
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
 _END = object()
 
 
 @contextmanager
-def prefetched(items: Iterable[Item], depth: int = 2) -> Iterator[Iterator[Item]]:
+def prefetched[Item](items: Iterable[Item], depth: int = 2) -> Iterator[Iterator[Item]]:
     """The same items and the same error, made up to `depth` ahead. The thread has ended when the block has."""
     queue, stop, errors = Queue[Any](depth), threading.Event(), list[BaseException]()
 

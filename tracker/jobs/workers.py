@@ -87,5 +87,5 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
         for future in distributed.as_completed(futures, loop=client.loop):
             try:
                 yield future.result()._replace(job=futures[future])
-            except (distributed.KilledWorker, distributed.client.FutureCancelledError):
+            except distributed.KilledWorker, distributed.client.FutureCancelledError:
                 yield _died(futures[future])

@@ -19,7 +19,7 @@ class Interval(NamedTuple):
     high: float
 
     @classmethod
-    def around(cls, value: float, draws: Iterable[float]) -> "Interval":
+    def around(cls, value: float, draws: Iterable[float]) -> Interval:
         finite = [draw for draw in draws if np.isfinite(draw)]
         return cls(float(value), *(np.percentile(finite, [2.5, 97.5]).tolist() if finite else [np.nan, np.nan]))
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,6 @@ from tracker.tracking.faces import FaceBuilder
 from tracker.tracking.loop import FrameLoop
 from tracker.tracking.results import Face, Result
 
-Item = TypeVar("Item")
-Timed = TypeVar("Timed", bound=tuple[Any, ...])  # a frame, its timestamp, and anything else
-
 
 class Moment(NamedTuple):
     payload: Any
@@ -31,7 +28,7 @@ class Moment(NamedTuple):
     angles: dict[int, Angles | None]  # as `Outcome.angles`
 
 
-def _windows(items: Iterable[Item], before: int, after: int) -> Iterator[tuple[list[Item], Item, list[Item]]]:
+def _windows[Item](items: Iterable[Item], before: int, after: int) -> Iterator[tuple[list[Item], Item, list[Item]]]:
     """Each item with its neighbours, nearest first. If the source fails, those that were read still come out."""
     past, future, failure = deque[Item](maxlen=before), deque[Item](), None
 
@@ -73,8 +70,10 @@ def _rejoined(faces: Iterable[Face], joins: Iterable[tuple[int, int]]) -> tuple[
     return tuple(by_id.values())
 
 
-def smoothed(pairs: Iterable[tuple[Timed, Result]], loop: FrameLoop) -> Iterator[tuple[Timed, Result]]:
-    """`pairs` must come lazily from `loop`, whose fits are read after each."""
+def smoothed[Timed: tuple[Any, ...]](
+    pairs: Iterable[tuple[Timed, Result]], loop: FrameLoop
+) -> Iterator[tuple[Timed, Result]]:
+    """`pairs` must come lazily from `loop`, whose fits are read after each. A `Timed` starts with frame and time."""
     back = loop.tuning.track.back_frames
     tuning, joins = loop.tuning.fit.smoothing, list[tuple[int, int]]()  # those of the frames read ahead
 

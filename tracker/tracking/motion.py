@@ -23,7 +23,7 @@ class Motion(NamedTuple):
         linear = cmath.exp(turn / max(abs(turn) / tuning.largest_turn, 1))
         return Similarity(linear, head.centre * (1 - linear) + shift / max(abs(shift) / head.height, 1))
 
-    def to(self, head: Head, time: float, exact: bool, tuning: TrackTuning) -> "Motion":
+    def to(self, head: Head, time: float, exact: bool, tuning: TrackTuning) -> Motion:
         """`exact` says that both this place and the last came from landmarks; a box alone is too noisy to spin on."""
         last, then, velocity, spin = self
         if (seconds := time - then) <= tuning.shortest_step:

@@ -52,7 +52,7 @@ class Convolution(nn.Module):
         return maps.relu_() if self.spec.hidden else maps
 
     @torch.no_grad()
-    def take_over(self, narrow: "Convolution", gap_start: int = 0, gap: int = 0) -> None:
+    def take_over(self, narrow: Convolution, gap_start: int = 0, gap: int = 0) -> None:
         """Its first outputs become those of a narrower layer, whose inputs are its own without a gap and the last."""
         old, new = narrow.filters(), self.filters()
         inputs = torch.arange(old.shape[-1])

@@ -20,7 +20,7 @@ class Stretch(NamedTuple):
     """Of frames in which one person is in view."""
 
     start: float
-    encoder: "Encoder"
+    encoder: Encoder
     resources: ExitStack
 
 

@@ -23,7 +23,7 @@ class TimingRow(NamedTuple):
     warm_starts: int
 
     @classmethod
-    def of(cls, entry: Entry) -> "TimingRow":
+    def of(cls, entry: Entry) -> TimingRow:
         info, result = entry.info, entry.result
         detection_ms, observation_ms, em_ms, tracking_ms, iterations, cold, warm = result.timings
         total = info.decode_ms + tracking_ms + entry.drawing_ms + entry.encode_ms

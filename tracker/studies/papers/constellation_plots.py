@@ -41,7 +41,7 @@ def codebook_plot(codebooks: Mapping[str, tuple[Array, Sequence[int]]]) -> Figur
     return figure
 
 
-def tuning_plot(yaws: Sequence[int], curves: Mapping[str, Sequence[float]], on_the_left: Sequence[str]) -> Figure:
+def tuning_plot(yaws: Sequence[int], curves: Mapping[str, Array], on_the_left: Sequence[str]) -> Figure:
     figure, axes = panels(2, sharey=True)
     for name, curve in curves.items():
         axes[name not in on_the_left].plot(yaws, curve, "o-", label=name)

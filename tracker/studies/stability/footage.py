@@ -34,10 +34,10 @@ class Take(NamedTuple):
     heads: list[Any]  # the detection on each frame
     motions: list[Similarity]  # from the source's pixels to each frame's
 
-    def part(self, rows: slice) -> "Take":
+    def part(self, rows: slice) -> Take:
         return Take(self.frames[rows], self.times[rows], self.heads[rows], self.motions[rows])
 
-    def reversed(self) -> "Take":
+    def reversed(self) -> Take:
         return self.part(np.s_[::-1])._replace(times=self.times[-1] - self.times[::-1])
 
     @property

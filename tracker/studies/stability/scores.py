@@ -60,7 +60,7 @@ class Scores:
     run: Run | None = None
 
     @classmethod
-    def of_landmarks(cls, landmarks: Array, against: Yardstick) -> "Scores":
+    def of_landmarks(cls, landmarks: Array, against: Yardstick) -> Scores:
         """The measures that need no second run. Another mark-up than the yardstick's is held if it is on the head."""
         scores, (fps, span, truth, best, _) = cls(landmarks, against.fps), against
         reference = best if truth is None else np.where(np.isnan(truth), best, truth)

@@ -23,12 +23,12 @@ class Faces(NamedTuple):
     photos: list[Array]  # grey
     shapes: Array  # (L, N) complex
 
-    def subset(self, chosen: Array | slice) -> "Faces":
+    def subset(self, chosen: Array | slice) -> Faces:
         """By a mask, indices or a slice."""
         indices = np.arange(len(self.photos))[chosen]
         return Faces([self.photos[index] for index in indices], self.shapes[indices])
 
-    def with_mirror_images(self, order: Array) -> "Faces":
+    def with_mirror_images(self, order: Array) -> Faces:
         if not len(order):
             return self
         shapes = [mirrored(shape, order, photo.shape[1]) for photo, shape in zip(*self)]

@@ -2,15 +2,13 @@
 
 import cmath
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from tracker.geometry import USUAL_ASPECT, Head, overlap
 from tracker.training.data.augment import Augmenter
 from tracker.training.data.scenes import Label, Scene
-
-Item = TypeVar("Item")
 
 
 class Place(NamedTuple):
@@ -39,7 +37,7 @@ class Places:
         self._odds = weights.cumsum(), (weights * has_parts).cumsum()
         self.complete = [scene for scene in scenes if scene.complete]
 
-    def pick(self, items: Sequence[Item]) -> Item:
+    def pick[Item](self, items: Sequence[Item]) -> Item:
         return items[int(self.vary.between(0, len(items)))]
 
     def head(self, with_parts: bool = False) -> tuple[Scene, Label]:

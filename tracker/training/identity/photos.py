@@ -20,7 +20,7 @@ class Portrait(NamedTuple):
     pixels: Array
     head: Head
 
-    def shrunk(self, height: float) -> "Portrait":
+    def shrunk(self, height: float) -> Portrait:
         """With its head at most `height` pixels tall."""
         scale = min(height / self.head.height, 1)
         small = cv2.resize(self.pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

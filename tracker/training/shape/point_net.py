@@ -77,7 +77,7 @@ class TrainablePointNet(nn.Module):
         self.mixer = Stack(context + count * MESSAGES, [Spec(context), Spec(sum(self.outputs), hidden=False)])
 
     @torch.no_grad()
-    def widened(self, widths: Widths) -> "TrainablePointNet":
+    def widened(self, widths: Widths) -> TrainablePointNet:
         """A net that starts by computing what this one does."""
         wide = TrainablePointNet(as_complex(self.mean.numpy()), self.outputs[-1], widths)
         # Two stages read several inputs in a row, so the new channels of the first come in between.

@@ -114,7 +114,7 @@ def complete_model(
 
     errors, _ = _misses(model, "profile", unseen)
     model = replace(model, profiles=replace(profiles, errors=np.quantile(errors, 0.9, axis=0) / CIRCLE_90))
-    scores = {"profile_error_percent": 100 * errors.mean()}
+    scores: dict[str, float] = {"profile_error_percent": 100 * errors.mean()}
     if net is not None:
         # Lids and lips err together, so their gap is known far better than their sigmas say.
         shares = np.ones(len(prior.mean))

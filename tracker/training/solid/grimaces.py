@@ -29,7 +29,7 @@ class Pull(NamedTuple):
     lags: Array  # and how far each goes aside
 
     @classmethod
-    def random(cls, vary: Augmenter, aside: float) -> "Pull":
+    def random(cls, vary: Augmenter, aside: float) -> Pull:
         """`aside` is from -1, for the image's left, to 1. The nose stays behind, and the chin may."""
         width, lead, height, lopsided, slant, smile, droop, chin = vary.rng.standard_normal(8).clip(-2, 2)
         before, near = np.array([-FAR, -2.2, -1, -0.5, 0, 0.5, 1, 2.2, FAR]), np.array([0, 0, 1, 1, 1, 1, 1, 0, 0])

@@ -47,7 +47,7 @@ class HeadMesh:
     landmarks: Array  # (68,) vertices
 
     @classmethod
-    def read(cls, path: Path) -> "HeadMesh":
+    def read(cls, path: Path) -> HeadMesh:
         try:
             with np.load(path) as file:
                 ict = dict(file)

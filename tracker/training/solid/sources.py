@@ -33,7 +33,7 @@ class Recipe:
     scenes: Path  # photos that anyone may use, for backdrops and covers
     faces: tuple[Source, ...]
 
-    def opened(self) -> "Recipe":
+    def opened(self) -> Recipe:
         return replace(self, faces=tuple(source for source in self.faces if source.open))
 
     @property
