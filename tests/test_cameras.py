@@ -225,13 +225,13 @@ def test_the_picture_keeps_its_shape_on_windows(screen, system):
 )
 def test_cameras_are_named_by_the_backend_that_opens_them(monkeypatch, system, backend):
     cameras = {backend: [SimpleNamespace(index=2, name="Desk"), SimpleNamespace(index=0, name="Caméra")]}
-    monkeypatch.setattr("cv2_enumerate_cameras.enumerate_cameras", cameras.get)
+    monkeypatch.setattr("tracker.io.capture.enumerate_cameras", cameras.get)
     monkeypatch.setattr("tracker.io.capture.sys", SimpleNamespace(platform=system))
     done = facetrack("live", "--list")
     assert (done.exit_code, done.stdout) == (0, "0  Caméra\n2  Desk\n")
 
 
 def test_a_list_without_cameras_says_so(monkeypatch):
-    monkeypatch.setattr("cv2_enumerate_cameras.enumerate_cameras", lambda _: [])
+    monkeypatch.setattr("tracker.io.capture.enumerate_cameras", lambda _: [])
     done = facetrack("live", "--list")
     assert (done.exit_code, done.stdout, done.stderr) == (0, "", "No camera was found.\n")

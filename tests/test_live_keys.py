@@ -25,7 +25,7 @@ class Shown(NamedTuple):
 def press(tmp_path, monkeypatch):
     """Presses each key and then q. Returns what was shown before the first, and after each."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("tracker.io.window.require_display", lambda: None)
+    monkeypatch.setattr("tracker.cli.live.require_display", lambda: None)
     for options in ({"observer": "profile"}, {"observer": "profile", "update": "asm"}, {"update": "asm"}):
         tracker.Tracker(**options).warm_up()  # or the clip could end meanwhile
     drawn, draw = [], LiveView.picture

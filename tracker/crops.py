@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import NamedTuple
 
 import cv2
@@ -29,7 +28,7 @@ _NOSE_BASE = _NOSE[IBUG.features["nose_tip"][0] < _NOSE]
 _SIDES = dict(zip(("right_brow", "left_brow", "right_eye", "left_eye"), (*np.split(_BROWS, 2), *IBUG.eyes)))
 _LIPS = {"outer_lips": IBUG.features["outer_lips"], "inner_lips": np.setdiff1d(_MOUTH, IBUG.features["outer_lips"])}
 # Left is the person's own, as in the expressions' names.
-REGIONS: Mapping[str, Array] = MappingProxyType(
+REGIONS: Mapping[str, Array] = frozendict(
     {name: frozen(points) for name, points in {**IBUG.regions, **_SIDES, **_LIPS}.items()}
 )
 

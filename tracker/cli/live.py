@@ -10,6 +10,13 @@ from typing import Any
 import click
 
 from tracker.cli import options, terminal
+lazy from tracker.io.camera import Feed
+lazy from tracker.io.capture import camera_names
+lazy from tracker.io.udp import Destination
+lazy from tracker.io.window import require_display
+lazy from tracker.jobs.live import LiveLoop
+lazy from tracker.jobs.sinks.json_lines import JsonLines
+lazy from tracker.jobs.sinks.senders import Opentrack, Vmc
 
 
 def _size(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -31,8 +38,6 @@ def _address(context: click.Context, option: click.Parameter, text: str | None) 
 
 def _list_cameras(context: click.Context, option: click.Parameter, asked: bool) -> None:
     if asked:
-        from tracker.io.capture import camera_names
-
         for number, name in (names := camera_names()).items():
             click.echo(f"{number}  {name}")
         if not names:
@@ -70,18 +75,10 @@ def live(
     options.spare_threads()
     # Before OpenCV is imported. With these transforms, a camera can take many seconds to open on Windows.
     os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
-    from tracker.io.camera import Feed
-    from tracker.io.udp import Destination
-    from tracker.io.window import require_display
-    from tracker.jobs.live import LiveLoop
-    from tracker.jobs.sinks.json_lines import JsonLines
-
     terminal.announce_compiling()
     recipe = options.recipe_from(tracking)
     senders = []
     if vmc or opentrack:
-        from tracker.jobs.sinks.senders import Opentrack, Vmc
-
         closed_later = click.get_current_context().with_resource
         wanted = ((Opentrack, opentrack), (Vmc, vmc))
         senders = [(kind, closed_later(closing(Destination(*to, terminal.say)))) for kind, to in wanted if to]

@@ -5,13 +5,13 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from tracker.io.clips import Span
-    from tracker.jobs.recipe import Recipe
+lazy from tracker.io.clips import Span
+lazy from tracker.jobs.recipe import Recipe
+lazy from tracker.tracking.settings import Settings
 
 # Existence is left to the readers, so that one missing file does not stop a batch.
 PATH = click.Path(path_type=Path, readable=False)
@@ -113,8 +113,6 @@ def spare_threads() -> None:
 
 def span_from(start: float | None, end: float | None) -> Span:
     """From the values of `span`."""
-    from tracker.io.clips import Span
-
     if end is not None and end <= (start or 0):
         raise click.UsageError("--end must be after --start")
     return Span(start or 0.0, end)
@@ -122,9 +120,6 @@ def span_from(start: float | None, end: float | None) -> Span:
 
 def recipe_from(options: dict[str, Any], smooth: bool = False, fps: float | None = None) -> Recipe:
     """From the values of `tracking`, or of some of them. Its models are known to load."""
-    from tracker.jobs.recipe import Recipe
-    from tracker.tracking.settings import Settings
-
     files = options.pop("shape_model"), options.pop("head_model"), options.pop("identity_model", None)
     weights = options.pop("weights")
     try:

@@ -7,6 +7,7 @@ import click
 
 from tracker.cli import options, terminal
 from tracker.errors import DataError
+lazy from tracker.findings.folder import Findings, report_files
 
 
 @click.command()
@@ -19,8 +20,6 @@ def report(results: Path, output: Path | None, overwrite: bool) -> None:
     RESULTS is a folder that `run` or `live` wrote to. It gives people.csv (time in view, blinks a minute, head
     motion), events.csv (blinks and absences) and report.html (a timeline for each person).
     """
-    from tracker.findings.folder import Findings, report_files
-
     files, findings = report_files(output or results), Findings(results)
     terminal.refuse_existing(files, overwrite)
     findings.read(terminal.progress)

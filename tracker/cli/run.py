@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from tracker.cli import options, terminal
+lazy from tracker.jobs import batch, workers
+lazy from tracker.jobs.offline import run_job
 
 
 @click.command()
@@ -51,9 +53,6 @@ def run(
     are already done are skipped.
     """
     options.spare_threads()
-    from tracker.jobs import batch, workers
-    from tracker.jobs.offline import run_job
-
     span = options.span_from(start, end)
     terminal.announce_compiling()
     recipe = replace(options.recipe_from(tracking | {"warm_start": not cold_start}, smooth, fps), span=span)

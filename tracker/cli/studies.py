@@ -8,6 +8,10 @@ from typing import Any
 import click
 
 from tracker.cli import options, terminal
+lazy from tracker.studies.papers import btsm, constellation
+lazy from tracker.studies.report import report_files
+lazy from tracker.studies.stability import study
+lazy from tracker.studies.stability.footage import Conditions
 
 
 def _adapters(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -81,9 +85,6 @@ def stability(
     if landmarks and (trackers or start or end is not None):
         raise click.UsageError("--tracker, --start and --end are for videos")
     options.spare_threads()
-    from tracker.studies.stability import study
-    from tracker.studies.stability.footage import Conditions
-
     span = options.span_from(start, end)
     terminal.announce_compiling()
     terminal.refuse_existing(study.files(output, video=bool(videos) and not no_video), overwrite)
@@ -122,9 +123,6 @@ def reproduce(
     paper: str, data: Path, output: Path | None, quick: bool, photos: str, seeds: int | None, seed: int, overwrite: bool
 ) -> None:
     """Repeat a paper's experiments on public data."""
-    from tracker.studies.papers import btsm, constellation
-    from tracker.studies.report import report_files
-
     output = output or Path("out", paper)
     terminal.announce_compiling()
     terminal.refuse_existing(report_files(output), overwrite)

@@ -5,20 +5,18 @@ import signal
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy from tqdm import tqdm
 
 from tracker.errors import OutputError
-
-if TYPE_CHECKING:
-    from tracker.jobs.summary import Summary
-    from tracker.studies.report import Report
+lazy from tracker.compute.jit import before_compiling
+lazy from tracker.jobs.summary import Summary
+lazy from tracker.studies.report import Report
 
 
 def progress(items: Iterable[Any], label: str) -> Iterable[Any]:
-    from tqdm import tqdm
-
     return tqdm(items, label, total=operator.length_hint(items) or None, leave=False, disable=None, unit="")
 
 
@@ -40,8 +38,6 @@ def listed(paths: Sequence[Path], most: int = 8) -> str:
 
 
 def announce_compiling() -> None:
-    from tracker.compute.jit import before_compiling
-
     before_compiling(lambda: say("Compiling for this processor. It takes about half a minute, only once."))
 
 

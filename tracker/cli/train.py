@@ -8,11 +8,26 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+lazy from importlib.metadata import version
 
 import click
 
 from tracker.cli import options, terminal
 from tracker.errors import DataError, FacetrackError
+lazy from tracker.api import Tracker
+lazy from tracker.btsm.model import ShapeModel
+lazy from tracker.detection.model import HeadModel
+lazy from tracker.io.model_files import bundled, load_model, save_model
+lazy from tracker.studies.evaluation import evaluate_photos
+lazy from tracker.studies.report import report_files
+lazy from tracker.training.data.scenes import sets_in
+lazy from tracker.training.heads.train import train_heads
+lazy from tracker.training.heads.unlabelled import train_unlabelled
+lazy from tracker.training.identity.train import train_identity
+lazy from tracker.training.shape.train import train_shape
+lazy from tracker.training.solid.sources import read_recipe
+lazy from tracker.training.solid.train import train_solid
+lazy from tracker.training.terms import recorded_terms
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -48,18 +63,11 @@ def _checkpoints(output: Path, data: object, seed: int, effort: float) -> Path:
 
 
 def _head_model(given: Path | None, only_open: bool) -> tuple[Path, Any]:
-    from tracker.detection.model import HeadModel
-    from tracker.io.model_files import bundled, load_model
-
     path = given or bundled(HeadModel, "open" if only_open else "default")
     return path, load_model(HeadModel, path)
 
 
 def _save(path: Path, model: Any, scores: Mapping[str, float], data: Path, **choices: object) -> None:
-    from importlib.metadata import version
-
-    from tracker.io.model_files import save_model
-
     rounded = {name: round(float(value), 2) for name, value in scores.items()}
     about = {"facetrack": version("facetrack"), "data": Path(os.path.abspath(data)).name, "held_out": rounded}
     save_model(path, model, about | choices)
@@ -98,9 +106,6 @@ def shape(
 
     SOURCE is a folder of photos with iBUG .pts files, dlib's XML, or a data folder that has landmarks/train.
     """
-    from tracker.training.shape.train import train_shape
-    from tracker.training.terms import recorded_terms
-
     if observer == "learned":
         _require_torch("give --observer profile")
     terminal.refuse_existing([output], overwrite)
@@ -125,10 +130,6 @@ def solid(
     With --open, those are all that is used. The same command resumes a run that was stopped.
     """
     _require_torch("use `train shape --observer profile`")
-    from tracker.training.solid.sources import read_recipe
-    from tracker.training.solid.train import train_solid
-    from tracker.training.terms import recorded_terms
-
     terminal.refuse_existing([output], overwrite)
     whole = read_recipe(recipe)
     opened, checkpoints = whole.opened(), _checkpoints(output, (recipe.read_bytes(), only_open), seed, effort)
@@ -180,23 +181,14 @@ def heads(
     photos of one head each, with no labels, and gives a model of the published kind. The same command resumes a
     run with labels that was stopped.
     """
-    from tracker.training.data.scenes import sets_in
-    from tracker.training.terms import recorded_terms
-
     terminal.refuse_existing([output], overwrite)
     checkpoints = _checkpoints(output, folder.resolve(), seed, effort)
     if (folder / "detection" / "train" / "labels.csv").exists():
         _require_torch("train on a folder of head photos with no labels")
-        from tracker.btsm.model import ShapeModel
-        from tracker.io.model_files import bundled, load_model
-        from tracker.training.heads.train import train_heads
-
         helper = bundled(ShapeModel, "open" if only_open else "default")
         terms, shapes = recorded_terms(sets_in(folder), [helper], only_open), load_model(ShapeModel, helper)
         model, scores = train_heads(folder, shapes, checkpoints, seed, effort, terminal.progress)
     else:
-        from tracker.training.heads.unlabelled import train_unlabelled
-
         terms = recorded_terms(filter(None, [folder, backgrounds]), [], only_open)
         model, scores = train_unlabelled(folder, backgrounds, face_share, parts, seed, effort, terminal.progress)
     _save(output, model, scores, folder, seed=seed, effort=effort, **terms)
@@ -217,13 +209,6 @@ def identity(
     is a labels.csv of other people in several poses, with a `subject` column; they show what a match is worth.
     """
     _require_torch("use the bundled identity model")
-    from tracker.api import Tracker
-    from tracker.btsm.model import ShapeModel
-    from tracker.detection.model import HeadModel
-    from tracker.io.model_files import bundled
-    from tracker.training.identity.train import train_identity
-    from tracker.training.terms import recorded_terms
-
     terminal.refuse_existing([output], overwrite)
     weights = "open" if only_open else "default"
     helpers = [bundled(kind, weights) for kind in (HeadModel, ShapeModel)]
@@ -243,8 +228,5 @@ def evaluate(source: Path, output: Path, overwrite: bool, **method: Any) -> None
 
     SOURCE is a folder of photos with iBUG .pts files, or dlib's XML.
     """
-    from tracker.studies.evaluation import evaluate_photos
-    from tracker.studies.report import report_files
-
     terminal.refuse_existing(report_files(output), overwrite)
     terminal.publish(evaluate_photos(options.recipe_from(method).tracker(), source, terminal.progress), output)

@@ -11,6 +11,7 @@ from xml.parsers import expat
 
 import numpy as np
 from natsort import natsorted
+lazy from bs4 import UnicodeDammit
 
 from tracker.errors import DataError
 from tracker.geometry import Array
@@ -28,8 +29,6 @@ class Annotation(NamedTuple):
 
 def read_text(path: Path) -> str:
     """As its byte order mark says, or else UTF-8, or else Windows-1252, which covers Latin-1."""
-    from bs4 import UnicodeDammit
-
     try:
         data = path.read_bytes()
     except OSError as error:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cv2
+lazy from cv2_enumerate_cameras import enumerate_cameras
 
 from tracker.errors import VideoError
 from tracker.geometry import Array
@@ -170,8 +171,6 @@ class Camera(Capture):
 
 def camera_names() -> dict[int, str]:
     """By the number that opens each. None is switched on."""
-    from cv2_enumerate_cameras import enumerate_cameras
-
     backend = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
     return dict(sorted((camera.index, camera.name) for camera in enumerate_cameras(backend)))
 

@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from natsort import natsorted
+lazy import imageio.v3 as iio
+lazy from PIL import Image
+lazy from pillow_heif import register_heif_opener
 
 from tracker.errors import VideoError
 from tracker.geometry import Array
@@ -68,9 +71,6 @@ def list_images(folder: Path, nested: bool = False) -> list[Path]:
 @cache
 def _pillow() -> Any:
     """Imported on first use: video does not need it."""
-    from PIL import Image
-    from pillow_heif import register_heif_opener
-
     register_heif_opener()
     if Image.MAX_IMAGE_PIXELS:  # it refuses twice this many, and has no setting for one call
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, PHOTO_PIXELS // 2)
@@ -208,8 +208,6 @@ def read_grey(path: Path) -> Array:
 
 def write_image(path: Path, image: Array, suffix: str) -> None:
     """A BGR picture as ".png" or ".jpg", whatever `path` ends in."""
-    import imageio.v3 as iio
-
     options: dict[str, Any] = {"compress_level": 1} if suffix == ".png" else {"quality": 90}
     rgb = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
     path.write_bytes(iio.imwrite("<bytes>", rgb, plugin="pillow", extension=suffix, **options))

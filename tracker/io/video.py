@@ -21,6 +21,7 @@ from tracker.io.images import (
     read_header,
 )
 from tracker.io.stills import Files, Pages
+lazy from tracker.io.decoder import open_video  # a camera or a photo needs no FFmpeg
 
 VIDEO_SUFFIXES = {
     *(".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265", ".heics"),
@@ -117,8 +118,6 @@ def _open_whole(source: Source, fps: float | None, threads: int) -> Iterator[Cli
         with ImageFile(path) as file:
             yield Pages(file, fps, source.separate)
     else:
-        from tracker.io.decoder import open_video  # a camera or a photo needs no FFmpeg
-
         with open_video(path, threads) as video:
             yield video
 

@@ -8,6 +8,7 @@ from typing import Any
 from tracker.io.images import read_header
 from tracker.io.video import Source
 from tracker.jobs.recipe import Recipe
+lazy from tracker.io.decoder import open_video
 
 SAMPLES, SAMPLE_BYTES = 16, 1 << 16
 
@@ -47,8 +48,6 @@ def _was_misread(source: Source) -> bool:
         if source.several and (source.separate or not source.files):
             return True
         return any(header and header.orientation.mirrors for header in map(read_header, source.paths))
-    from tracker.io.decoder import open_video
-
     with open_video(source.path) as video:
         next(iter(video))
         return video.orientation.mirrors or video.stream.index != video.container.streams.video[0].index

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from queue import Queue
 from typing import Any
 
-_END = object()
+_END = sentinel("_END")
 
 
 @contextmanager

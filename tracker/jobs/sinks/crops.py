@@ -4,14 +4,12 @@ import re
 from collections import defaultdict
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from tracker.crops import crop
 from tracker.io.images import write_image
 from tracker.jobs.sinks.base import Entry, FileSink, Setup
-
-if TYPE_CHECKING:
-    from tracker.io.encoder import Encoder
+lazy from tracker.io.encoder import Encoder, join_videos, open_encoder  # a photo needs no FFmpeg
 
 QUALITY = 16  # finer than the overlay's, since programs will read these
 
@@ -38,8 +36,6 @@ class Crops(FileSink):
         resources.callback(lambda: self._close(set(self._open)))
 
     def _begin(self, person: int, entry: Entry) -> Stretch:
-        from tracker.io.encoder import open_encoder  # a photo needs no FFmpeg
-
         part, resources = self.path / f"{person}.{entry.info.number}.part", ExitStack()
         self._parts[person].append((entry.result.timestamp, part))
         encoder = resources.enter_context(open_encoder(part, self._clip.rate, self._clip.time_base, quality=QUALITY))
@@ -52,8 +48,6 @@ class Crops(FileSink):
 
     def _join(self) -> None:
         for person, parts in self._parts.items():
-            from tracker.io.encoder import join_videos
-
             join_videos(self.path / f"id{person}.mp4", sorted(parts, key=lambda part: part[0]))
             for _, part in parts:
                 part.unlink()

@@ -8,6 +8,7 @@ from tracker.geometry import Array
 from tracker.io.images import write_image
 from tracker.jobs.sinks.base import Entry, FileSink, Setup
 from tracker.overlay import Painter, draw_timing_strip
+lazy from tracker.io.encoder import open_encoder, open_live_encoder  # a camera or a photo needs no FFmpeg
 
 
 class Overlay(FileSink):
@@ -33,8 +34,6 @@ class OverlayVideo(Overlay):
     suffix = ".overlay.mp4"
 
     def __init__(self, path: Path, setup: Setup, resources: ExitStack) -> None:
-        from tracker.io.encoder import open_encoder, open_live_encoder  # a camera or a photo needs no FFmpeg
-
         super().__init__(path, setup, resources)
         self._write = (
             resources.enter_context(open_encoder(path, clip.rate, clip.time_base, clip, offset=setup.first_time)).write

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+lazy import torch
 
 from tracker.btsm.em import Estimate
 from tracker.btsm.learned import FACE, LearnedObserver, PointNet
@@ -28,6 +29,7 @@ from tracker.training.data.markup import learn_markup, learn_solid
 from tracker.training.shape.crops import FaceCrops
 from tracker.training.shape.examples import PhotoExamples
 from tracker.training.shape.profiles import learn_profiles
+lazy from tracker.training.shape.point_net import TrainablePointNet, train_point_net
 
 FEWEST_FACES = 20
 MOST_STEPS, STEPS_PER_FACE = 40_000, 20
@@ -147,10 +149,6 @@ def train_shape(
     training, held_out = split_faces(source, progress)
     net = None
     if learned:
-        import torch
-
-        from tracker.training.shape.point_net import TrainablePointNet, train_point_net
-
         steps = max(round(effort * min(MOST_STEPS, STEPS_PER_FACE * len(training.shapes))), 1)
         torch.manual_seed(seed)
         trained = TrainablePointNet((crops := crops_of(training, seed)).mean)
