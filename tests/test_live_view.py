@@ -13,7 +13,7 @@ from tracker.jobs.demo.view import LiveView, Status
 from tracker.jobs.recipe import Recipe
 from tracker.jobs.sinks.base import Entry
 from tracker.jobs.subject import Subject
-from tracker.overlay import DOUBT, Painter
+from tracker.overlay import DOUBT, Painter, write
 
 
 def view_after(images, mirror=False, compare=False, **options):
@@ -90,3 +90,11 @@ def test_the_subject_is_the_largest_and_stays_so_among_equals():
         subject.write(Entry(FrameInfo(1, 0), None, tracker.Result(faces, None, 0), tracker.Settings()))
         chosen.append(subject.face.id)
     assert chosen == [1, 1, 0]
+
+
+@pytest.mark.parametrize("x", [-40, 620])
+def test_a_label_at_the_edge_is_whole(x):
+    at_edge, inside = np.zeros((2, 60, 640, 3), np.uint8)
+    write(at_edge, "mouthSmileLeft 0.9", x, 30, backed=True)
+    write(inside, "mouthSmileLeft 0.9", 200, 30, backed=True)
+    assert at_edge.sum() == inside.sum() > 0

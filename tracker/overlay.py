@@ -79,10 +79,11 @@ def shade(image: Array, left: int, top: int, right: int, bottom: int) -> None:
 def write(
     image: Array, text: str, x: float, y: float, colour: Colour = WHITE, backed: bool = False, scale: float = 0
 ) -> int:
-    """Text with its baseline at y. Returns the x at which it ends."""
+    """Text with its baseline at y. Returns the x at which it ends. A `backed` one stays inside the picture."""
     scale, x, y = scale or text_scale(image), round(x), round(y)
     (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
     if backed:
+        x = max(min(x, image.shape[1] - width - 2), 2)
         shade(image, x - 2, y - height - 2, x + width + 2, y + below + 1)
     cv2.putText(image, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, scale, colour, 1, cv2.LINE_AA)
     return x + width
