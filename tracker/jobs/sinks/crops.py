@@ -18,7 +18,7 @@ class Stretch(NamedTuple):
     """Of frames in which one person is in view."""
 
     start: float
-    encoder: Encoder
+    encoder: "Encoder"  # noqa: UP037 (a field's type is read at once, which would import it)
     resources: ExitStack
 
 
