@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -189,3 +191,10 @@ def test_muct_is_split_by_person_and_read_from_the_front(tmp_path, rng):
 def test_the_constellation_experiment_tells_heads_from_clutter(tmp_path, data):
     results = reproduced("constellation", data, tmp_path, "--seed", 3)
     assert results["segment_models_correct_percent"] >= 80 and results["by_seed"]["seed"] == [3, 4]
+
+
+def test_training_ends_with_its_scores(tmp_path, labelled):
+    pytest.importorskip("torch")
+    command = [sys.executable, "-m", "tracker", "train", "shape", labelled, "-o", tmp_path / "m.npz", "--effort=0.01"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "held-out" in done.stdout and not done.stderr

@@ -12,13 +12,19 @@ from tracker.cli import live, report, run, studies, terminal, train
 from tracker.errors import FacetrackError, missing_library
 
 
+def _leave_quickly() -> None:
+    """Collecting numba's objects would take a tenth of a second. PyTorch's libraries report any that are left."""
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Leave through the `finally` blocks, which remove unfinished files.
         terminal.when_told_to_end(lambda number, _: sys.exit(128 + number))
         if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit the encoding of a pipe
             sys.stdout.reconfigure(errors="backslashreplace")
-        atexit.register(gc.freeze)  # collecting numba's objects at the exit would take a tenth of a second
+        atexit.register(_leave_quickly)
         try:
             return super().invoke(ctx)
         except FacetrackError as error:
