@@ -14,8 +14,6 @@ lazy from tracker.io.camera import Feed
 lazy from tracker.io.capture import camera_names
 lazy from tracker.io.udp import Destination
 lazy from tracker.io.window import require_display
-lazy from tracker.jobs.live import LiveLoop
-lazy from tracker.jobs.sinks.json_lines import JsonLines
 lazy from tracker.jobs.sinks.senders import Opentrack, Vmc
 
 
@@ -75,6 +73,10 @@ def live(
     options.spare_threads()
     # Before OpenCV is imported. With these transforms, a camera can take many seconds to open on Windows.
     os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
+    # Not lazily: they would load while the feed is already playing, and its first frames would be dropped.
+    from tracker.jobs.live import LiveLoop
+    from tracker.jobs.sinks.json_lines import JsonLines
+
     terminal.announce_compiling()
     recipe = options.recipe_from(tracking)
     senders = []
