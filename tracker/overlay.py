@@ -79,7 +79,7 @@ def shade(image: Array, left: int, top: int, right: int, bottom: int) -> None:
 def write(
     image: Array, text: str, x: float, y: float, colour: Colour = WHITE, backed: bool = False, scale: float = 0
 ) -> int:
-    """Text with its baseline at y. Returns the x at which it ends. A `backed` one stays inside the picture."""
+    """Text with its baseline at y. Returns the x at which it ends. `backed` text stays between the picture's sides."""
     scale, x, y = scale or text_scale(image), round(x), round(y)
     (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
     if backed:
