@@ -7,10 +7,27 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import pytest
 from helpers import SAMPLES
 
 import tracker
+from tracker.compute.signatures import RECORD
 
+CORES = "PYTHON_CPU_COUNT"
+RECORDING = """
+import tracker
+from tracker.compute.signatures import record_loaded
+
+tracker.Tracker().warm_up()
+print(record_loaded(), end="")
+"""
+AHEAD = """
+import sys
+from tracker.compute.ahead import compile_ahead
+
+sys.executable = sys.argv[1]
+compile_ahead()
+"""
 FOLLOW = """
 import gc, hashlib, sys, numba, numpy, tracker
 
@@ -78,11 +95,35 @@ def python(*arguments, **options):
     return subprocess.check_output([sys.executable, *arguments], text=True, **options).split()
 
 
-def test_the_run_that_compiles_gives_the_same_bytes_as_the_next(tmp_path):
-    """In that one, warming up loads every kernel and not the compiler."""
-    empty = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    first, second = (python("-c", FOLLOW, SAMPLES / "crossing.mp4", env=empty) for _ in range(2))
-    assert second == [first[0], "True", "0", "False"]
+def test_a_run_gives_the_same_bytes_whether_it_compiles_or_other_processes_do(tmp_path):
+    """Then, warming up loads every kernel and not the compiler."""
+    alone, helped = (
+        python(
+            "-c", FOLLOW, SAMPLES / "crossing.mp4", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / n), CORES: n}
+        )
+        for n in "12"
+    )
+    assert alone[-1] == "True" and helped == [alone[0], "True", "0", "False"]
+
+
+def test_the_record_of_signatures_is_up_to_date():
+    assert python("-c", RECORDING) == RECORD.read_text("utf-8").split(), "run `python tests/test_cache.py`"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a shell script")
+@pytest.mark.parametrize(("name", "starts"), [("python3", 2), ("blender", 0)])
+def test_workers_that_die_are_no_error_and_an_application_is_not_started(tmp_path, name, starts):
+    (log := tmp_path / "log").touch()
+    (executable := tmp_path / name).write_text(f"#!/bin/sh\necho started >> '{log}'\nexit 1")
+    executable.chmod(0o755)
+    python("-c", AHEAD, executable, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), CORES: "2"})
+    assert log.read_text().split() == ["started"] * starts
+
+
+def test_a_missing_input_is_refused_before_anything_is_compiled(tmp_path):
+    command, empty = [sys.executable, "-m", "tracker", "run", "absent.mp4"], {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=os.environ | empty)
+    assert "absent.mp4" in done.stderr and "Compiling" not in done.stderr and not list(tmp_path.rglob("*.nbc"))
 
 
 def test_a_kernel_is_compiled_again_when_what_it_calls_has_changed(tmp_path):
@@ -121,3 +162,7 @@ def test_a_cached_kernel_finds_one_that_was_compiled_again(tmp_path):
     (inner,) = tmp_path.glob("cache/**/*inner*")
     inner.unlink()
     assert [run(), run()] == [["7", "0", "1"], ["7", "1", "1"]]
+
+
+if __name__ == "__main__":
+    RECORD.write_bytes(subprocess.check_output([sys.executable, "-c", RECORDING], env=os.environ | {CORES: "1"}))

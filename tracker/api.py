@@ -4,15 +4,17 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tracker.btsm.model import ShapeModel
+from tracker.compute.ahead import compile_ahead
 from tracker.compute.resample import as_pixels
 from tracker.detection.model import HeadModel
+from tracker.fitting.choice import check_observer
 from tracker.geometry import Array
 from tracker.identity.model import IdentityModel
 from tracker.io.images import LARGEST_SIDE, PHOTO_LIMIT, is_too_large_a_photo
@@ -86,8 +88,14 @@ class Tracker:
         settings = Settings(max_faces, **options)
         files = (HeadModel, head_model), (ShapeModel, shape_model), (IdentityModel, identity_model)
         heads, shapes, identities = (_model(kind, file, weights) for kind, file in files)
-        self._loop = FrameLoop(heads, shapes, identities, settings, tuning or Tuning())
-        self._time = -math.inf
+        check_observer(shapes, settings.observer)
+        self._given, self._time = (heads, shapes, identities, settings, tuning or Tuning()), -math.inf
+
+    @cached_property
+    def _loop(self) -> FrameLoop:
+        """Made at its first use, so that bad input is refused before anything is compiled."""
+        compile_ahead()
+        return FrameLoop(*self._given)
 
     @property
     def settings(self) -> Settings:

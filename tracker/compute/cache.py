@@ -60,16 +60,20 @@ class KernelCache(FunctionCache):
         super().__init__(function)
         self._cache_file = _CheckedFiles(self._cache_path, self._impl.filename_base, None)
 
+    def stored(self, signature: Any, context: Any) -> Any:
+        return self._cache_file.load(self._index_key(signature, context.codegen()))
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Machine code needs only the runtime's addresses. The compiler would cost a fifth of a second and 40 MB."""
         _link_runtime()
-        if not (stored := self._cache_file.load(self._index_key(signature, context.codegen()))):
+        if not (stored := self.stored(signature, context)):
             return None
         callees, symbols, code = stored
         for callee in callees:
             callee.load()
         context.codegen()._engine._defined_symbols.update(symbols)
         compiled = self._impl.rebuild(context, code)
+        compiled.library.callees = callees
         Callee.offer(compiled)
         return compiled
 

@@ -16,7 +16,7 @@ from tracker.compute.jit import kernel
 
 
 @structref.register
-class _HeldType(types.StructRef):
+class HeldType(types.StructRef):
     def __init__(self, contents: Any) -> None:
         self.contents = contents
         super().__init__(list(zip(contents.fields, contents.types)))
@@ -40,7 +40,7 @@ class Held(structref.StructRefProxy):
         return held, (self._contents,)
 
 
-structref.define_boxing(_HeldType, Held)
+structref.define_boxing(HeldType, Held)
 
 
 def _payload(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -50,7 +50,7 @@ def _payload(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 @intrinsic
 def hold(_: Any, fields: Any) -> Any:
     """`held`, within a kernel."""
-    kind = _HeldType(fields)
+    kind = HeldType(fields)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         _, allocate = structref.new._defn(context.typing_context, types.TypeRef(kind))

@@ -12,6 +12,7 @@ from tracker.compute.cache import KernelCache
 from tracker.compute.linking import KERNELS, KernelCompiler
 
 float32: Any = np.float32  # in a kernel it mixes freely with Python's floats, which NumPy's types do not allow
+COMPILING_AHEAD = "facetrack:compile"  # an event of numba's kind
 
 # Reordering lets sums vectorise; infinities and NaN keep their meaning.
 OPTIONS = {
@@ -67,4 +68,6 @@ def before_compiling(notify: Callable[[], None]) -> None:
         def on_end(self, _: Any) -> None:
             pass
 
-    event.register("numba:compile", Notice())
+    notice = Notice()
+    for kind in ("numba:compile", COMPILING_AHEAD):
+        event.register(kind, notice)

@@ -4,12 +4,18 @@ from copy import copy
 from functools import lru_cache
 
 from tracker.btsm.model import ShapeModel
+from tracker.errors import ModelError
 from tracker.fitting.fitter import Fitter
 from tracker.fitting.learned import LearnedFitter
 from tracker.fitting.published import PublishedFitter
 from tracker.fitting.solid import SolidFitter
 from tracker.fitting.tuning import FitTuning
 from tracker.stopwatch import Stopwatch
+
+
+def check_observer(model: ShapeModel, observer: str | None) -> None:
+    if observer == "learned" and model.learned is None:
+        raise ModelError("this shape model has no learned observer; choose the profile observer")
 
 
 def choose_fitter(
@@ -20,6 +26,7 @@ def choose_fitter(
     tuning: FitTuning = FitTuning(),  # noqa: B008
 ) -> Fitter:
     """The arguments are those of `Settings`. With no `observer`, it is the best that the model has."""
+    check_observer(model, observer)
     fitter = copy(_unused_fitter(model, observer, update, steadiness, tuning))
     fitter.clock = Stopwatch()
     return fitter

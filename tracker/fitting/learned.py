@@ -11,7 +11,6 @@ from tracker.btsm.search import RANKS, Crop, Observation, Step
 from tracker.btsm.solid import KNOTS
 from tracker.compute.held import held
 from tracker.compute.resample import wide_enough
-from tracker.errors import ModelError
 from tracker.fitting.aiming import Aiming, look_again
 from tracker.fitting.fitter import FINEST, Fit, Fitter
 from tracker.fitting.temporal import Memory, combine, flow_modes, release_of, remember
@@ -25,8 +24,7 @@ class LearnedFitter(Fitter):
     def __init__(
         self, model: ShapeModel, update: str, tuning: FitTuning, steadiness: float, wide: LearnedObserver | None = None
     ) -> None:
-        if model.learned is None:
-            raise ModelError("this shape model has no learned observer; choose the profile observer")
+        assert model.learned
         super().__init__(model, update, tuning)
         self.observer = model.learned
         self._modes = flow_modes(model.prior, tuning.flow_modes, tuning.temporal.flex * (FACE / model.extent))
