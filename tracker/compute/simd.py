@@ -17,7 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from tracker.compute.jit import helper
 from tracker.geometry import Array
 
-LANES = 16
+LANES, QUARTER = 16, 4
 FLOATS, WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
 BLUE, GREEN, RED, WHOLE = 3735, 19235, 9798, 1 << 15  # the shares of grey
@@ -34,6 +34,14 @@ register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(order))(order))
+
+
+def _joined(builder: Any, addresses: list[Any], kind: Any) -> Any:
+    """Emit a vector of four quarters from memory. Shuffles that stay within them are cheap on every processor."""
+    parts = [builder.load(each, align=1, typ=kind) for each in addresses]
+    while len(parts) > 1:
+        parts = [_shuffle(builder, *pair, list(range(2 * pair[0].type.count))) for pair in zip(parts[::2], parts[1::2])]
+    return parts[0]
 
 
 def spread(builder: Any, kind: Any, value: Any) -> Any:
@@ -213,14 +221,18 @@ def load_grey(_: Any, pixels: Any, index: Any, channels: Any) -> Any:
     count = channels.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        at, kind = _addresses(context, builder, signature, arguments), ir.VectorType(ir.IntType(8), count * LANES)
-        raw = builder.load(at(builder.mul(*arguments[1:]), kind), align=1, typ=kind)
+        at, start = _addresses(context, builder, signature, arguments), builder.mul(*arguments[1:])
+        kind = ir.VectorType(ir.IntType(8), LANES)
         if count == 1:
-            return builder.uitofp(raw, FLOATS)
+            return builder.uitofp(builder.load(at(start, kind), align=1, typ=kind), FLOATS)
+        offsets = [min(count * pixel, (count - 1) * LANES) for pixel in range(0, LANES, QUARTER)]
+        raw = _joined(builder, [at(builder.add(start, start.type(each)), kind) for each in offsets], kind)
+        blues = [count * lane - offsets[lane // QUARTER] + lane // QUARTER * LANES for lane in range(LANES)]
 
         def weighted(first: int, second: int, shares: list[int]) -> Any:
-            order = [count * lane + channel for lane in range(LANES) for channel in (first, second)]
-            pairs = builder.zext(_shuffle(builder, raw, raw, order), HALVES)
+            zero = raw.type.count
+            order = [byte for blue in blues for byte in (blue + first, zero, blue + second, zero)]
+            pairs = builder.bitcast(_shuffle(builder, raw, raw.type(None), order), HALVES)
             return pair_products(builder, pairs, HALVES(shares * LANES))
 
         grey = builder.add(weighted(0, 1, [BLUE, GREEN // 2]), weighted(1, 2, [GREEN - GREEN // 2, RED]))
@@ -235,13 +247,16 @@ def transpose(_: Any, source: Any, target: Any, index: Any, pitch: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         given, wanted = (_addresses(context, builder, signature, arguments, i) for i in (0, 1))
-        (first, step), half = arguments[2:], LANES // 2
-        rows = [builder.load(given(first.type(i * LANES)), align=4, typ=FLOATS) for i in range(LANES)]
-        zips = [[start + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
-        for _ in range(half.bit_length()):
-            rows = [_shuffle(builder, rows[i], rows[i + half], order) for i in range(half) for order in zips]
-        for i, row in enumerate(rows):
-            builder.store(row, wanted(builder.add(first, builder.mul(step, step.type(i)))), align=4)
+        (first, step), kind = arguments[2:], ir.VectorType(FLOATS.element, QUARTER)
+        low = [lane // QUARTER * QUARTER + lane % QUARTER // 2 + lane % 2 * LANES for lane in range(LANES)]
+        zips = low, [lane + 2 for lane in low]
+        for column in range(0, LANES, QUARTER):
+            starts = [given(first.type(row * LANES + column), kind) for row in range(LANES)]
+            rows = [_joined(builder, starts[i::QUARTER], kind) for i in range(QUARTER)]
+            for _ in range(2):
+                rows = [_shuffle(builder, rows[i], rows[i + 2], order) for i in range(2) for order in zips]
+            for i, row in enumerate(rows, column):
+                builder.store(row, wanted(builder.add(first, builder.mul(step, step.type(i)))), align=4)
 
     return (types.void(source, target, types.intp, types.intp), generate) if _holds(source) and _holds(target) else None
 
