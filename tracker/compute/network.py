@@ -11,7 +11,7 @@ import numpy as np
 
 from tracker.compute.jit import float32, helper, kernel, leaf
 from tracker.compute.simd import LANES, aligned
-from tracker.compute.tile import MULTIPLIES_BYTES, PIXELS, WIDEST, dense_tile, tile_1, tile_2, tile_3, tile_4
+from tracker.compute.tile import DENSE_VECTORS, MULTIPLIES_BYTES, PIXELS, WIDEST, dense_tile, tile_1, tile_2, tile_3, tile_4
 from tracker.geometry import Array
 
 LARGEST_INPUT, LARGEST_WEIGHT = 4095, 32_000
@@ -123,8 +123,8 @@ def _dense(source: Array, starts: Array, tables: Array, out: Array, layer: Array
         for pair in range(pairs):
             starts[np.uint64(count)], starts[np.uint64(count + 1)] = row * pairs + pair, row * pitch + 2 * pair
             count += 2 * ((line[2 * pair] | line[2 * pair + 1]) != 0)
-    for channel in range(0, outputs, WIDEST * LANES):
-        where = (count // 2, min(channel, outputs - WIDEST * LANES), 2 * layer[6])  # the last tile may overlap
+    for channel in range(0, outputs, DENSE_VECTORS * LANES):
+        where = (count // 2, min(channel, outputs - DENSE_VECTORS * LANES), 2 * layer[6])  # the last tile may overlap
         dense_tile(source, starts, tables, out, where, sizes, unit, floor)
 
 
@@ -186,7 +186,7 @@ def forward(net: Network, maps: Array) -> Array:
         pitch = (columns + 2 * padding) * channels
         sizes = layer[0], (layer[0] * channels + 1) // 2, pitch, layer[4], np.int64(in_bytes)
         rows, columns = _output_side(rows, layer), _output_side(columns, layer)
-        if rows * columns == 1 and layer[4] >= WIDEST * LANES:
+        if rows * columns == 1 and layer[4] >= DENSE_VECTORS * LANES:
             _dense(source, starts, net.tables, out, layer, sizes, unit)
         else:
             for row in range(rows):

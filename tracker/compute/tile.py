@@ -13,6 +13,7 @@ from tracker.compute.simd import FLOATS, HALVES, LANES, WORDS, add_byte_products
 PIXELS = 6  # output pixels in a tile
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 WIDEST = 4 if "+avx512f" in _FEATURES else 1  # only AVX-512 has the registers for a tile of several vectors
+DENSE_VECTORS = 4  # any processor has them for one pixel
 MULTIPLIES_BYTES = "+avx512vnni" in _FEATURES and WIDEST > 1
 
 
@@ -93,4 +94,4 @@ def _tile(vectors: int, dense: bool = False) -> Any:
 
 
 tile_1, tile_2, tile_3, tile_4 = (_tile(vectors) for vectors in (1, 2, 3, 4))
-dense_tile = _tile(WIDEST, dense=True)
+dense_tile = _tile(DENSE_VECTORS, dense=True)
