@@ -11,7 +11,17 @@ import numpy as np
 
 from tracker.compute.jit import float32, helper, kernel, leaf
 from tracker.compute.simd import LANES, aligned
-from tracker.compute.tile import DENSE_VECTORS, MULTIPLIES_BYTES, PIXELS, WIDEST, dense_tile, tile_1, tile_2, tile_3, tile_4
+from tracker.compute.tile import (
+    DENSE_VECTORS,
+    MULTIPLIES_BYTES,
+    PIXELS,
+    WIDEST,
+    dense_tile,
+    tile_1,
+    tile_2,
+    tile_3,
+    tile_4,
+)
 from tracker.geometry import Array
 
 LARGEST_INPUT, LARGEST_WEIGHT = 4095, 32_000

@@ -10,6 +10,7 @@ from tracker.compute.simd import (
     LANES,
     aligned,
     clip,
+    interpolate,
     load,
     load_grey,
     prefetch,
@@ -24,7 +25,6 @@ from tracker.geometry import Array, Similarity
 DEEPEST = 2.0  # rows that a sample of a search's view averages over
 GLANCED_PIXELS = 100.0  # the most under one sample, so a head of up to 260 pixels is judged on crops as in training
 LINE = 64  # bytes that the cache fetches at once
-SPARE = 4 * LANES  # values around a view, which turning it reads and gives no weight
 
 
 class Taps(NamedTuple):
@@ -46,11 +46,6 @@ def as_pixels(image: Array) -> Array:
 def size_of(image: Array) -> tuple[int, int]:
     """Width and height."""
     return image.shape[1], image.shape[0]
-
-
-@leaf
-def _tent(x: Any) -> Any:
-    return clip(1 - abs(x), 0, math.inf)
 
 
 @leaf
@@ -131,15 +126,13 @@ def _ask_for(pixels: Array, rows: Array, left: int, right: int) -> None:
 def _sample(pixels: Array, first: complex, step: float, depth: float, rows: int, columns: int) -> Array:
     """Grey samples `step` apart from the point `first`, each the mean over `step` by `depth` pixels.
 
-    They lie row by row between SPARE values. LANES rows are made at a time, which fit the nearest cache.
+    They lie row by row. LANES rows are made at a time, which fit the nearest cache.
     """
     height, width, _ = pixels.shape
     down, across = _taps(first.imag, step, depth, rows, height), _taps(first.real, step, step, columns, width)
     left, right = min(across.pixels[0], width - LANES), across.pixels[-1] + 1
     lines, band = aligned(LANES * down.length * LANES), aligned((right - left + LANES) * LANES)
-    block, out = aligned(LANES * LANES), aligned(whole_vectors(rows) * columns + LANES + 2 * SPARE)
-    for at in range(0, SPARE, LANES):
-        store(out, at, zeros())
+    block, out = aligned(LANES * LANES), aligned(whole_vectors(rows) * columns + LANES)
     for top in range(0, rows, LANES):
         low, high = down.slots[top], down.slots[top + LANES - 1] + down.length
         if not top:
@@ -156,36 +149,19 @@ def _sample(pixels: Array, first: complex, step: float, depth: float, rows: int,
         # From the right, so that what the last block spills into the next row is overwritten.
         for start in range(whole_vectors(columns) - LANES, -1, -LANES):
             _blend(band, left - across.pixels[0], across, start, block)
-            transpose(block, out, SPARE + top * columns + start, columns)
-    for at in range(0, SPARE, LANES):
-        store(out, SPARE + rows * columns + at, zeros())
+            transpose(block, out, top * columns + start, columns)
     return out
 
 
 @helper
 def _turned(square: Array, side: int, turn: complex, size: int) -> Array:
-    """Bilinear samples about the middle of what `_sample` gave.
-
-    Neighbours in a turned row read nearly neighbouring pixels, so a few shifted loads serve in place of a gather.
-    """
-    out, slip = np.empty(size * size + LANES, np.float32), turn - 1
-    corner, reach = ((side - 1) - turn * (size - 1)) * (0.5 + 0.5j), slip * (LANES - 1)
-    lines, shifts = int(abs(reach.imag)) + 3, int(abs(reach.real)) + 3
+    """Bilinear samples about the middle of what `_sample` gave."""
+    out, corner = np.empty(size * size + LANES, np.float32), ((side - 1) - turn * (size - 1)) * (0.5 + 0.5j)
+    across, down = turn.real * ramp(), turn.imag * ramp()
     for row in range(size):
         for column in range(0, size, LANES):
             place = corner + turn * complex(column, row)
-            left = math.floor(place.real + min(reach.real, 0))
-            top = min(max(math.floor(place.imag + min(reach.imag, 0)), 0), max(side - lines, 0))
-            x, y, blend = place.real - left + slip.real * ramp(), place.imag - top + slip.imag * ramp(), zeros()
-            at = SPARE + top * side + left
-            first, second, third = _tent(x), _tent(x - 1), _tent(x - 2)
-            for _ in range(min(lines, side)):
-                along = first * load(square, at) + second * load(square, at + 1) + third * load(square, at + 2)
-                for shift in range(3, shifts):
-                    along += _tent(x - shift) * load(square, at + shift)
-                blend += _tent(y) * along
-                y, at = y - 1, at + side
-            store(out, row * size + column, blend)
+            store(out, row * size + column, interpolate(square, side, place.real + across, place.imag + down))
     return out
 
 
@@ -202,7 +178,8 @@ def _view(pixels: Array, centre: complex, linear: complex, depth: float, rows: i
     margin = 2 * math.ceil((rows - 1) / 2 * (abs(turn.real) + abs(turn.imag) - 1))
     first = centre - step / 2 * complex(columns + margin - 1, rows + margin - 1)
     samples = _sample(pixels, first, step, min(step, depth), rows + margin, columns + margin)
-    samples = samples[SPARE:] if linear == step else _turned(samples, rows + margin, turn, rows)
+    if linear != step and rows > 1:
+        samples = _turned(samples, rows + margin, turn, rows)
     return samples[: rows * columns].reshape(rows, columns)
 
 

@@ -17,7 +17,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from tracker.compute.jit import helper
 from tracker.geometry import Array
 
-LANES, QUARTER = 16, 4
+LANES = 16
+QUARTER = 4  # shuffles that stay within runs of so many lanes are cheap on every processor
 FLOATS, WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
 BLUE, GREEN, RED, WHOLE = 3735, 19235, 9798, 1 << 15  # the shares of grey
@@ -37,7 +38,7 @@ def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
 
 
 def _joined(builder: Any, addresses: list[Any], kind: Any) -> Any:
-    """Emit a vector of four quarters from memory. Shuffles that stay within them are cheap on every processor."""
+    """Emit a vector from its parts in memory."""
     parts = [builder.load(each, align=1, typ=kind) for each in addresses]
     while len(parts) > 1:
         parts = [_shuffle(builder, *pair, list(range(2 * pair[0].type.count))) for pair in zip(parts[::2], parts[1::2])]
@@ -93,6 +94,11 @@ def _vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> list
     ]
 
 
+def _clipped(builder: Any, value: Any, least: Any, most: Any) -> Any:
+    value = builder.select(builder.fcmp_ordered(">", value, least), value, least)
+    return builder.select(builder.fcmp_ordered("<", value, most), value, most)
+
+
 def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
     kind = ir.FunctionType(result, [each.type for each in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
@@ -143,9 +149,7 @@ def ramp(_: Any) -> Any:
 @intrinsic
 def clip(_: Any, values: Any, low: Any, high: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value, least, most = _vectors(context, builder, signature, arguments)
-        value = builder.select(builder.fcmp_ordered(">", value, least), value, least)
-        return builder.select(builder.fcmp_ordered("<", value, most), value, most)
+        return _clipped(builder, *_vectors(context, builder, signature, arguments))
 
     return VECTOR(values, low, high), generate
 
@@ -203,6 +207,38 @@ def load_rows(_: Any, array: Any, index: Any, pitch: Any, side: Any) -> Any:
         return _shuffle(builder, first, second, list(range(LANES)))
 
     return VECTOR(array, types.intp, types.intp, side), generate
+
+
+@intrinsic
+def interpolate(_: Any, square: Any, side: Any, x: Any, y: Any) -> Any:
+    """Bilinear samples of `side` rows of `side` values. That is at least 2, and edges repeat."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        at, pitch = _addresses(context, builder, signature, arguments), builder.trunc(arguments[1], WORDS.element)
+        pair, sides = ir.VectorType(FLOATS.element, 2), spread(builder, WORDS, pitch)
+        last = builder.sitofp(builder.sub(sides, WORDS([2] * LANES)), FLOATS)
+
+        def split(place: Any) -> tuple[Any, Any]:
+            cell = builder.fptosi(_clipped(builder, place, FLOATS(None), last), WORDS)
+            rest = builder.fsub(place, builder.sitofp(cell, FLOATS))
+            return cell, _clipped(builder, rest, FLOATS(None), FLOATS([1.0] * LANES))
+
+        def between(first: Any, second: Any, fraction: Any) -> Any:
+            change = builder.fmul(builder.fsub(second, first), fraction, flags=FUSED)
+            return builder.fadd(first, change, flags=FUSED)
+
+        (columns, across), (rows, down) = map(split, arguments[2:])
+        cells = builder.add(builder.mul(rows, sides), columns)
+        starts = [builder.zext(builder.extract_element(cells, pitch.type(i)), arguments[1].type) for i in range(LANES)]
+
+        def along(firsts: list[Any]) -> Any:
+            """Two neighbours at a time are read sooner than a gather reads them."""
+            both = _joined(builder, [at(first, pair) for first in firsts], pair)
+            return between(*(_shuffle(builder, both, both, list(range(i, 2 * LANES, 2))) for i in (0, 1)), across)
+
+        return between(along(starts), along([builder.add(start, arguments[1]) for start in starts]), down)
+
+    return (VECTOR(square, types.intp, VECTOR, VECTOR), generate) if _holds(square) else None
 
 
 @intrinsic
