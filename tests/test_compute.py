@@ -11,6 +11,7 @@ from scipy.ndimage import map_coordinates
 
 from tracker.btsm.search import Crop
 from tracker.compute.held import held
+from tracker.compute.jit import kernel
 from tracker.compute.linear import dot, factorise, gram, mix, padded_rows, solve
 from tracker.compute.network import NONE_COARSE, Layer, Network, forward
 from tracker.compute.patches import correlation, standardise
@@ -189,3 +190,12 @@ def test_a_dense_layer_skips_nothing_but_zeros(seed, size, inputs, outputs, shar
     maps = (rng.normal(size=(size, size, inputs)) * (rng.random((size, size, inputs)) < share)).astype(np.float32)
     layer = Layer(rng.normal(size=(size, size, inputs, outputs)), rng.normal(size=outputs), rectified=False)
     np.testing.assert_allclose(forward(Network.pack([layer]), maps), convolve(maps, layer), atol=0.05)
+
+
+def test_kernels_multiply_complex_numbers_plainly_and_other_numba_code_as_python_does():
+    def product(first, second):
+        return first * second
+
+    ours, theirs, boundless = kernel(product), numba.njit(product), complex(np.inf, np.inf)
+    assert ours(2 - 3j, 5 + 7j) == theirs(2 - 3j, 5 + 7j) == (2 - 3j) * (5 + 7j)
+    assert np.isnan(ours(boundless, 1j)) and theirs(boundless, 1j) == boundless * 1j == complex(-np.inf, np.inf)

@@ -97,6 +97,10 @@ def _compiling(codegen: Any) -> Iterator[None]:
             gc.enable()
 
 
+def is_compiling_kernel(codegen: Any) -> bool:
+    return codegen._library_class is _HelperLibrary
+
+
 class KernelCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         codegen = self.state.targetctx.codegen()
