@@ -1,7 +1,6 @@
 """facetrack train, and facetrack evaluate"""
 
 import hashlib
-import math
 import os
 import shutil
 from collections.abc import Mapping
@@ -34,19 +33,12 @@ EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 
 
-class FiniteRange(click.FloatRange):
-    """click's own lets "nan" through."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if math.isnan(number := super().convert(value, param, ctx)):
-            self.fail(f"{value} is not a number.", param, ctx)
-        return number
-
-
 common = options.together(
     options.overwrite,
     options.seed,
-    click.option("--effort", type=FiniteRange(0, 1000, min_open=True), default=1.0, help="Scales the training steps."),
+    click.option(
+        "--effort", type=options.Number(0, 1000, min_open=True), default=1.0, help="Scales the training steps."
+    ),
     click.option("--open", "only_open", is_flag=True, help="Refuse any source that no terms.toml marks as open."),
 )
 
@@ -158,7 +150,7 @@ def solid(
 )
 @click.option(
     "--face-share",
-    type=FiniteRange(0.1, 1),
+    type=options.Number(0.1, 1),
     default=0.5,
     help="Without labels: the share of a photo's height from forehead to chin.",
 )
