@@ -234,7 +234,8 @@ def interpolate(_: Any, square: Any, side: Any, x: Any, y: Any) -> Any:
         def along(firsts: list[Any]) -> Any:
             """Two neighbours at a time are read sooner than a gather reads them."""
             both = _joined(builder, [at(first, pair) for first in firsts], pair)
-            return between(*(_shuffle(builder, both, both, list(range(i, 2 * LANES, 2))) for i in (0, 1)), across)
+            left, right = (_shuffle(builder, both, both, list(range(i, 2 * LANES, 2))) for i in (0, 1))
+            return between(left, right, across)
 
         return between(along(starts), along([builder.add(start, arguments[1]) for start in starts]), down)
 
