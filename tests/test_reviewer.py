@@ -43,7 +43,7 @@ def test_the_score_is_the_naive_mean_of_both_sides(heads, head):
 
 def test_only_a_doubtful_head_is_reviewed_and_the_constellation_still_counts(heads, head):
     clear, plain = frames("sway")[0], replace(heads, reviewer=None)
-    blurred = as_pixels(cv2.GaussianBlur(clear, (0, 0), 12))
+    blurred = as_pixels(cv2.GaussianBlur(clear, (0, 0), 10))
     assert heads.recheck(as_pixels(clear), head) == plain.recheck(as_pixels(clear), head)
     assert DOUBTFUL[0] < plain.recheck(blurred, head).log_odds < DOUBTFUL[1]
     assert heads.recheck(blurred, head).log_odds != plain.recheck(blurred, head).log_odds
