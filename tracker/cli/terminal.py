@@ -38,7 +38,7 @@ def listed(paths: Sequence[Path], most: int = 8) -> str:
 
 
 def announce_compiling() -> None:
-    before_compiling(lambda: say("Compiling for this processor. It takes 10 to 30 seconds, only once."))
+    before_compiling(lambda: say("Compiling for this processor. It takes about 20 seconds, only once."))
 
 
 def refuse_existing(paths: Iterable[Path], overwrite: bool) -> None:

@@ -1,6 +1,6 @@
 """The types that the bundled models' kernels are called with, so that a process can compile one without running others.
 
-`python tests/test_cache.py` records them in signatures.json. A stale record costs only time.
+`python tests/test_cache.py` records them in signatures.json. A test fails while it is stale.
 """
 
 import json
