@@ -2,6 +2,7 @@
 
 import operator
 import signal
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,9 @@ lazy from tracker.studies.report import Report
 
 
 def progress(items: Iterable[Any], label: str) -> Iterable[Any]:
-    return tqdm(items, label, total=operator.length_hint(items) or None, leave=False, disable=None, unit="")
+    if not (sys.stderr and sys.stderr.isatty()):  # even a hidden bar costs an import and a process for its lock
+        return items
+    return tqdm(items, label, total=operator.length_hint(items) or None, leave=False, unit="")
 
 
 def say(message: str) -> None:
