@@ -8,6 +8,7 @@ from helpers import DATA, follow, frames
 import tracker
 from tracker.btsm.model import ShapeModel
 from tracker.detection.model import HeadModel
+from tracker.io.model_archives import unpack_ahead
 from tracker.io.model_files import bundled, load_model, save_model
 from tracker.io.model_migrations import FORMAT
 from tracker.markup import IBUG
@@ -129,3 +130,15 @@ def test_cut_foreign_and_missing_files_are_refused(tmp_path):
             load_model(HeadModel, tmp_path / "mine.npz")
     with pytest.raises(tracker.ModelError, match="No such file"):
         tracker.Tracker(head_model=tmp_path / "missing.npz")
+
+
+def test_unpacking_ahead_gives_the_same_model_or_the_same_error(tmp_path):
+    path, damaged = tmp_path / "mine.npz", tmp_path / "damaged.npz"
+    expected = current_arrays("heads_unlabelled", path)
+    damaged.write_bytes(path.read_bytes()[:100])
+    unpack_ahead([damaged, path])
+    with pytest.raises(tracker.ModelError, match=r"damaged\.npz: damaged"):
+        load_model(HeadModel, damaged)
+    save_model(path, load_model(HeadModel, path), {})
+    with np.load(path) as arrays:
+        np.testing.assert_equal(dict(arrays), expected)

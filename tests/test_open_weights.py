@@ -7,7 +7,8 @@ import pytest
 from helpers import facetrack, follow, frames, shapes, true_shapes
 
 import tracker
-from tracker.io.model_files import WEIGHTS, bundled, read_provenance
+from tracker.io.model_archives import WEIGHTS
+from tracker.io.model_files import bundled, read_provenance
 from tracker.io.model_schema import SCHEMAS
 from tracker.training.terms import recorded_terms
 

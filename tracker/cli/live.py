@@ -70,15 +70,15 @@ def live(
     SOURCE is a camera's number (0 unless given), a device, a stream's URL, or a file to play in real time.
     The window lists its keys. Nothing is saved or sent unless you ask.
     """
-    options.spare_threads()
-    # Before OpenCV is imported. With these transforms, a camera can take many seconds to open on Windows.
-    os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
-    # Not lazily: they would load while the feed is already playing, and its first frames would be dropped.
-    from tracker.jobs.live import LiveLoop
-    from tracker.jobs.sinks.json_lines import JsonLines
+    with options.quick_start(tracking):
+        # Before OpenCV is imported. With these transforms, a camera can take many seconds to open on Windows.
+        os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
+        # Not lazily: they would load while the feed is already playing, and its first frames would be dropped.
+        from tracker.jobs.live import LiveLoop
+        from tracker.jobs.sinks.json_lines import JsonLines
 
-    terminal.announce_compiling()
-    recipe = options.recipe_from(tracking)
+        terminal.announce_compiling()
+        recipe = options.recipe_from(tracking)
     senders = []
     if vmc or opentrack:
         closed_later = click.get_current_context().with_resource

@@ -1,15 +1,18 @@
 """Options that several commands share."""
 
+import gc
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
 lazy from tracker.io.clips import Span
+lazy from tracker.io.model_archives import bundled_path, unpack_ahead
 lazy from tracker.jobs.recipe import Recipe
 lazy from tracker.tracking.settings import Settings
 
@@ -109,6 +112,21 @@ def spare_threads() -> None:
     """Call before NumPy is imported. Tracking's arrays are small, so the libraries' thread pools would only spin."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+
+
+@contextmanager
+def quick_start(options: dict[str, Any]) -> Iterator[None]:
+    """Around the import of NumPy and numba. The bundled models that `tracking` chooses are unpacked meanwhile."""
+    spare_threads()
+    names = {"head_model": "heads", "shape_model": "shape", "identity_model": "identity"}
+    unpack_ahead([bundled_path(name, options["weights"]) for option, name in names.items() if not options[option]])
+    gc.disable()  # imports make many objects and little garbage
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # which leaves them in the oldest generation, unexamined
+        gc.enable()
 
 
 def span_from(start: float | None, end: float | None) -> Span:

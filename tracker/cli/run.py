@@ -52,10 +52,10 @@ def run(
     frames gives NAME.csv, NAME.timings.csv and NAME.overlay.mp4. A folder's other photos share one table. Inputs that
     are already done are skipped.
     """
-    options.spare_threads()
-    span = options.span_from(start, end)
-    terminal.announce_compiling()
-    recipe = replace(options.recipe_from(tracking | {"warm_start": not cold_start}, smooth, fps), span=span)
+    with options.quick_start(tracking):
+        span = options.span_from(start, end)
+        terminal.announce_compiling()
+        recipe = replace(options.recipe_from(tracking | {"warm_start": not cold_start}, smooth, fps), span=span)
     found, left_out = batch.find_inputs(inputs, fps, photos)
     if left_out:
         terminal.say(f"Left out, as hidden, linked again or not pictures: {terminal.listed(left_out)}")

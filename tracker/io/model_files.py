@@ -1,7 +1,6 @@
 """Model files: .npz archives of a JSON header and plain arrays, as `model_schema` lists them. Nothing is unpickled."""
 
 import json
-import zipfile
 from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
@@ -14,22 +13,15 @@ from tracker.detection.model import HeadModel
 from tracker.errors import ModelError
 from tracker.geometry import Array
 from tracker.identity.model import IdentityModel
+from tracker.io.model_archives import bundled_path, unpacked
 from tracker.io.model_migrations import FORMAT, migrated
 from tracker.io.model_schema import SCHEMAS
 from tracker.io.schema import OtherConstantError
 from tracker.io.staging import staged
 
-LARGEST_BYTES = 200_000_000
-WEIGHTS = {"default": ".npz", "open": ".open.npz"}  # the endings of each bundled set
-
 
 def bundled(kind: type, weights: str = "default") -> Path:
-    """A wheel carries the models inside the package; a checkout has them in models/."""
-    if weights not in WEIGHTS:
-        raise ValueError(f"weights must be 'default' or 'open', not {weights!r}")
-    package = Path(__file__).parent.parent
-    folder = package / "_bundled" if (package / "_bundled").is_dir() else package.parent / "models"
-    return folder / f"{SCHEMAS[kind].name}{WEIGHTS[weights]}"
+    return bundled_path(SCHEMAS[kind].name, weights)
 
 
 def save_model(path: Path, model: ShapeModel | HeadModel | IdentityModel, provenance: Mapping[str, Any]) -> None:
@@ -47,14 +39,10 @@ def save_model(path: Path, model: ShapeModel | HeadModel | IdentityModel, proven
 
 
 def _read_arrays(path: Path) -> dict[str, Array]:
-    """Each member is read to its end, where its checksum is tested. `np.load` stops where the array says it ends."""
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > LARGEST_BYTES:
-            raise ModelError(f"{path}: over the limit of {LARGEST_BYTES // 10**6} MB for a model")
-        return {
-            name.removesuffix(".npy"): np.lib.format.read_array(BytesIO(archive.read(name)), allow_pickle=False)
-            for name in archive.namelist()
-        }
+    return {
+        name.removesuffix(".npy"): np.lib.format.read_array(BytesIO(content), allow_pickle=False)
+        for name, content in unpacked(path).items()
+    }
 
 
 def read_provenance(path: Path) -> dict[str, Any]:
