@@ -2,12 +2,13 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 
 from tracker.constellation.scan import Proposal, Tile, plan_tiles, scan_tile, seed_at, tile_around
 from tracker.detection.failures import Failures
 from tracker.detection.model import Detection, HeadModel, is_among, suppress
+from tracker.detection.pyramid import Pyramid
 from tracker.detection.schedule import Schedule
 from tracker.detection.tuning import SearchTuning
 from tracker.geometry import Array, Head
@@ -38,15 +39,20 @@ class HeadSearch:
     def _propose(self, pixels: Array, tiles: Iterable[Tile], least: float = -math.inf) -> list[Proposal]:
         return [proposal for tile in tiles for proposal in scan_tile(self.model.detector, pixels, tile, least)]
 
+    def _confirm_in(self, pyramid: Pyramid, proposal: Proposal) -> Detection:
+        pixels, to_frame = pyramid.level_for(proposal.head)
+        head, log_odds = self.model.confirm(pixels, proposal.moved(to_frame.inverse()))
+        return Detection(head.moved(to_frame), log_odds)
+
     def _confirm(
-        self, pixels: Array, proposals: list[Proposal], least: float, known: Sequence[Head]
+        self, confirm: Callable[[Proposal], Detection], proposals: list[Proposal], least: float, known: Sequence[Head]
     ) -> list[Detection]:
         """Verify the likeliest first, so that a head's weaker hypotheses need no verifying."""
         found, settled, tuning = [], list(known), self.tuning
         for proposal in sorted(proposals, key=lambda each: -each.log_ratio):
             if is_among(proposal.head, [h for h in settled if proposal.head.height < tuning.same_size * h.height]):
                 continue
-            detection = self.model.confirm(pixels, proposal)
+            detection = confirm(proposal)
             head = detection.head
             if detection.log_odds > least and self.in_frame(head) and not is_among(head, known):
                 found.append(detection)
@@ -69,21 +75,22 @@ class HeadSearch:
         self, pixels: Array, proposals: list[Proposal], least: float, known: Sequence[Head]
     ) -> list[Detection]:
         fresh = [each for each in proposals if not self._failures.include(each, self._time)]
-        return self._confirm(pixels, fresh, least, known) if fresh else []
+        return self._confirm(partial(self.model.confirm, pixels), fresh, least, known) if fresh else []
 
     def everywhere(
         self, pixels: Array, least: float, known: Sequence[Head] = (), enough: int | None = None
     ) -> list[Detection]:
         """Every head above `least` log odds that is not `known`. Smaller ones go unsought once there are `enough`."""
+        confirm = partial(self._confirm_in, Pyramid(pixels))
         if enough is None:
-            return self._confirm(pixels, self._propose(pixels, self._whole), least, known)
+            return self._confirm(confirm, self._propose(pixels, self._whole), least, known)
         found: list[Detection] = []
         for tallest in dict.fromkeys(tile.tallest for tile in self._whole):
             heads = [*known, *(each.head for each in found if each.log_odds > self.tuning.certain)]
             if sum(head.height > self.tuning.larger * tallest for head in heads) >= enough:
                 break
             level = self._propose(pixels, (tile for tile in self._whole if tile.tallest == tallest))
-            found = suppress(found + self._confirm(pixels, level, least, heads))
+            found = suppress(found + self._confirm(confirm, level, least, heads))
         return found
 
     def whole_frame(
