@@ -13,6 +13,7 @@ import torch
 from transformers import AutoModel
 
 from tracker.markup import IBUG
+from tracker.training.muon import quickest_type
 from tracker.training.solid import ibug
 
 SIDE, CELL = 224, 14  # pixels of a crop, and of one of the net's cells
@@ -40,7 +41,7 @@ def framed(photo: Path, mesh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @torch.no_grad()
 def describe(net: torch.nn.Module, crops: np.ndarray) -> np.ndarray:
     """(crops, CELLS, CELLS, channels)"""
-    colours = torch.tensor((crops[..., ::-1] / 255 - 0.45) / 0.225, dtype=torch.bfloat16).permute(0, 3, 1, 2)
+    colours = torch.tensor((crops[..., ::-1] / 255 - 0.45) / 0.225, dtype=net.dtype).permute(0, 3, 1, 2)
     return net(colours).last_hidden_state[:, 1:].unflatten(1, (CELLS, CELLS)).half().numpy()
 
 
@@ -71,7 +72,7 @@ def probabilities(cells: np.ndarray, meshes: np.ndarray, expressions: np.ndarray
 
 
 def main(folder: Path, labels: Path, out: Path, most: int) -> None:
-    net = AutoModel.from_pretrained("facebook/dinov2-small", torch_dtype=torch.bfloat16)
+    net = AutoModel.from_pretrained("facebook/dinov2-small", dtype=quickest_type())
     with np.load(labels) as file:
         files, meshes, expressions = (file[name][:most] for name in ("files", "meshes", "expressions"))
     crops, meshes = map(np.array, zip(*(framed(folder / name, mesh) for name, mesh in zip(files, meshes))))

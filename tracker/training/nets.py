@@ -12,6 +12,7 @@ from tracker.compute.network import Layer, Network
 from tracker.errors import DataError
 from tracker.geometry import Array
 from tracker.io.staging import staged
+from tracker.training.muon import Muon, quickest_type
 
 CHECKPOINT_STEPS = 1000
 USUAL_WEIGHT = 0.12  # the size at which the optimiser's steps and its decay hold a normalised layer's weights
@@ -40,8 +41,7 @@ class Convolution(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         # Twice as fast where the processor has it. Results stay in float32: positions need the digits.
-        short = self.spec.hidden and self.training and torch.cpu._is_avx512_bf16_supported()
-        kind = torch.bfloat16 if short else torch.float32
+        kind = quickest_type() if self.spec.hidden and self.training else torch.float32
         maps, bias = maps.to(kind), None if self.bias is None else self.bias.to(kind)
         if maps.shape[2:] == (self.spec.size,) * 2 and not self.spec.padding:  # five times as fast as a convolution
             maps = functional.linear(maps.permute(0, 2, 3, 1).flatten(1), self.weight.to(kind), bias)[..., None, None]
@@ -171,7 +171,7 @@ def optimise(
     inner = [m.weight for m in net.modules() if isinstance(m, Convolution) and m.spec.hidden and m.weight.shape[1] > 16]
     rest = [p for p in net.parameters() if all(p is not weight for weight in inner)]
     optimisers = [
-        torch.optim.Muon(inner, 3e-3 * rate, weight_decay=decay, ns_steps=3, adjust_lr_fn="match_rms_adamw"),
+        Muon(inner, 3e-3 * rate, decay),
         torch.optim.AdamW(rest, 3e-3 * rate, weight_decay=0.01, fused=True),
     ]
     _descend(net, optimisers, loss_at, steps, count, checkpoint)
