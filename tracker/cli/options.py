@@ -4,6 +4,7 @@ import gc
 import math
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -119,7 +120,8 @@ def quick_start(options: dict[str, Any]) -> Iterator[None]:
     """Around the import of NumPy and numba. The bundled models that `tracking` chooses are unpacked meanwhile."""
     spare_threads()
     names = {"head_model": "heads", "shape_model": "shape", "identity_model": "identity"}
-    unpack_ahead([bundled_path(name, options["weights"]) for option, name in names.items() if not options[option]])
+    if "tracker.api" not in sys.modules:  # or they may be loaded already
+        unpack_ahead([bundled_path(name, options["weights"]) for option, name in names.items() if not options[option]])
     gc.disable()  # imports make many objects and little garbage
     try:
         yield
