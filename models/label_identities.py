@@ -15,9 +15,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tracker.training.muon import quickest_type
+
 CHIP, MEAN_RGB, BATCH = 150, (122.782, 117.001, 104.298), 32
 STAGES = [(32, 3), (64, 4), (128, 3), (256, 3), (256, 1)]  # channels and residual blocks
-KIND = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+KIND = quickest_type()
 
 
 def parameters(stored: bytes) -> Iterator[Tensor]:
