@@ -1,4 +1,4 @@
-"""Grey copies of a frame at halved sizes, so that a large hypothesis costs no more to judge than a small one."""
+"""Grey copies of a frame at halved sizes, which bound the cost of judging a large hypothesis."""
 
 import cv2
 
