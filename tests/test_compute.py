@@ -63,10 +63,21 @@ def test_a_coarse_layer_is_exact_on_bytes_whatever_the_processor(seed, size, str
     maps = rng.integers(0, 256, (*rng.integers(size, size + 5, 2), 16 * rng.integers(1, 4))).astype(np.float32)
     weights = rng.integers(-127, 128, (size, size, maps.shape[2], outputs))
     maps[0, 0, 0], weights[0, 0, 0] = 255, -127
+    if size == 3:  # four weights together make the scale
+        weights //= 5
+        weights[0, 0, [0, 1, 4, 5]] = np.array([[-60], [-30], [-20], [-14]])
     layer = Layer(weights, rng.normal(size=outputs), stride, padding, rectified=False)
     net = Network.pack([layer])._replace(first_coarse=0).checked()
     nearly = np.maximum(maps - rng.uniform(0, 0.4, maps.shape) * (maps < 255), 0, dtype=np.float32)
     np.testing.assert_allclose(forward(net, nearly), convolve(maps, layer), rtol=1e-5, atol=0.1)
+
+
+@given(seeds, st.sampled_from([1, -1]), st.sampled_from([3, 7]))
+def test_the_largest_bytes_do_not_overflow_a_short_sum(seed, sign, side):
+    weights = sign * np.random.default_rng(seed).uniform(0.9, 1, (3, 3, 32, 64))
+    layer, maps = Layer(weights, np.zeros(64), rectified=False), np.ones((side, side, 32), np.float32)
+    net = Network.pack([layer])._replace(first_coarse=0).checked()
+    np.testing.assert_allclose(forward(net, maps), convolve(maps, layer), rtol=5e-3)
 
 
 def test_a_coarse_layer_must_follow_a_rectified_one():

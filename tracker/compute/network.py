@@ -1,7 +1,7 @@
 """Small convolutional nets: float32 maps of (rows, columns, channels), one layer at a time.
 
 Products are taken in 16-bit integers, which is twice as fast and right to about one part in 3000. Coarse layers
-take them in 8 bits, which some processors do twice as fast again. All processors round alike.
+take them in 8 bits, which most processors do faster again. All processors round alike.
 """
 
 from collections.abc import Sequence
@@ -13,10 +13,12 @@ from tracker.compute.jit import float32, helper, kernel, leaf
 from tracker.compute.simd import LANES, aligned
 from tracker.compute.tile import (
     DENSE_VECTORS,
-    MULTIPLIES_BYTES,
     PIXELS,
+    SUMMED_ROWS,
+    SUMMED_SIZE,
     WIDEST,
     dense_tile,
+    takes_bytes,
     tile_1,
     tile_2,
     tile_3,
@@ -26,7 +28,9 @@ from tracker.geometry import Array
 
 LARGEST_INPUT, LARGEST_WEIGHT = 4095, 32_000
 LARGEST_COARSE_INPUT, LARGEST_COARSE_WEIGHT = 255, 127
+LARGEST_COARSE_SUM = 124  # of four weights whose products are added in 16 bits; rounding may add 1 to each
 NONE_COARSE = 1 << 30
+_takes_bytes = leaf(takes_bytes)
 
 
 class Layer(NamedTuple):
@@ -89,13 +93,34 @@ class Network(NamedTuple):
         return side, channels
 
 
+def _largest_sums(weights: Array) -> Array:
+    """For each output, the largest sum of one sign among weights that `narrow_byte_products` takes together."""
+    groups = weights.reshape(-1, SUMMED_ROWS, 2, 2, weights.shape[1])
+    return (abs(groups).sum((1, 3)) + abs(groups.sum((1, 3)))).max((0, 1)) / 2
+
+
+def _rounded(taps: Array) -> Array:
+    """Neighbouring pixels are alike, so each tap makes up for some of the earlier ones' rounding."""
+    whole, owed = np.empty_like(taps), np.zeros_like(taps[0])
+    for index, tap in enumerate(taps):
+        whole[index] = np.rint(tap + (owed / (len(taps) - index)).clip(-0.5, 0.5))
+        owed += tap - whole[index]
+    return whole
+
+
 def _table(block: Array, size: int, coarse: bool) -> Array:
     """A layer's weights and bias in the form that a tile reads, scaled so that no input can overflow a sum."""
     weights, bias = block[:-1], block[-1]
     room, sizes = 2**31 // LARGEST_INPUT - len(weights), abs(weights)
-    scales = np.maximum(sizes.sum(0) / room, sizes.max(0) / (LARGEST_COARSE_WEIGHT if coarse else LARGEST_WEIGHT))
-    kind, group = (np.int8, 4) if coarse and MULTIPLIES_BYTES else (np.int16, 2)
-    whole = np.rint(weights / (scales + 1e-30)).astype(kind).reshape(size, -1, len(bias))
+    if coarse and size == SUMMED_SIZE:
+        least = _largest_sums(weights) / LARGEST_COARSE_SUM
+    else:
+        least = sizes.max(0) / (LARGEST_COARSE_WEIGHT if coarse else LARGEST_WEIGHT)
+    scales = np.maximum(sizes.sum(0) / room, least)
+    kind, group = (np.int8, 4) if coarse and takes_bytes(size) else (np.int16, 2)
+    scaled = weights / (scales + 1e-30)
+    whole = _rounded(scaled.reshape(size * size, -1)) if coarse and size == SUMMED_SIZE else np.rint(scaled)
+    whole = whole.astype(kind).reshape(size, -1, len(bias))
     cells = np.pad(whole, [(0, 0), (0, whole.shape[1] % 2), (0, 0)]).reshape(-1, group, len(bias)).swapaxes(1, 2)
     return np.vstack([np.ascontiguousarray(cells).view(np.float32)[..., 0], scales, bias], dtype=np.float32)
 
@@ -188,7 +213,7 @@ def forward(net: Network, maps: Array) -> Array:
     for index in range(len(net.layout)):
         layer, given, coarse = net.layout[index], out if index else values, index >= net.first_coarse
         stride, padding, most = layer[1], layer[2], LARGEST_COARSE_INPUT if coarse else LARGEST_INPUT
-        shape, in_bytes = (rows, columns * channels, padding * channels, padding), MULTIPLIES_BYTES and coarse
+        shape, in_bytes = (rows, columns * channels, padding * channels, padding), coarse and _takes_bytes(layer[0])
         if in_bytes:
             unit, channels = _quantise(given, *shape, most, source.view(np.uint8)), channels // 2
         else:

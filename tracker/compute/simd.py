@@ -20,7 +20,7 @@ from tracker.geometry import Array
 LANES = 16
 QUARTER = 4  # shuffles that stay within runs of so many lanes are cheap on every processor
 FLOATS, WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
+HALVES, BYTES = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(ir.IntType(8), 2 * LANES)
 BLUE, GREEN, RED, WHOLE = 3735, 19235, 9798, 1 << 15  # the shares of grey
 FUSED = ("contract",)
 
@@ -62,6 +62,21 @@ def add_byte_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> An
     """Emit `sums` plus the products of each lane's four bytes. It is one instruction of AVX-512 VNNI."""
     words = (builder.bitcast(each, WORDS) for each in (unsigned, signed))  # only LLVM 22 on would take bytes
     return _call(builder, "llvm.x86.avx512.vpdpbusd.512", WORDS, sums, *words)
+
+
+def narrow_byte_products(builder: Any, unsigned: list[Any], signed: list[Any]) -> Any:
+    """Emit with AVX2 each lane's sum of byte products over several pairs of vectors.
+
+    The first two bytes of the lanes are summed in 16 bits, and so are the last two. Those sums must fit.
+    """
+    shorts, words, halves = ir.VectorType(HALVES.element, LANES), ir.VectorType(WORDS.element, LANES // 2), []
+    for lanes in (list(range(LANES)), list(range(LANES, 2 * LANES))):
+        total = shorts(None)
+        for both in zip(unsigned, signed):
+            parts = (builder.bitcast(_shuffle(builder, each, each, lanes), BYTES) for each in both)
+            total = builder.add(total, _call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *parts))
+        halves.append(_call(builder, "llvm.x86.avx2.pmadd.wd", words, total, shorts([1] * LANES)))
+    return _shuffle(builder, *halves, list(range(LANES)))
 
 
 def data_of(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:

@@ -8,13 +8,39 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from tracker.compute.simd import FLOATS, HALVES, LANES, WORDS, add_byte_products, data_of, pair_products, spread
+from tracker.compute.simd import (
+    FLOATS,
+    HALVES,
+    LANES,
+    WORDS,
+    add_byte_products,
+    data_of,
+    narrow_byte_products,
+    pair_products,
+    spread,
+)
 
 PIXELS = 6  # output pixels in a tile
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 WIDEST = 4 if "+avx512f" in _FEATURES else 1  # only AVX-512 has the registers for a tile of several vectors
 DENSE_VECTORS = 4  # any processor has them for one pixel
-MULTIPLIES_BYTES = "+avx512vnni" in _FEATURES and WIDEST > 1
+_VNNI = "+avx512vnni" in _FEATURES and WIDEST > 1
+_AVX2 = "+avx2" in _FEATURES and WIDEST == 1
+# AVX2 adds the byte products of two of a table's rows in 16 bits, which costs the weights nearly a bit.
+SUMMED_ROWS, SUMMED_SIZE = 2, 3  # the layers of that size have most of the work
+
+
+def takes_bytes(size: int) -> bool:
+    """Whether this processor multiplies a coarse layer of this size in bytes."""
+    return _VNNI or (_AVX2 and size == SUMMED_SIZE)
+
+
+def _added(builder: Any, sums: Any, values: Any, factors: Any, of_bytes: bool) -> Any:
+    if not of_bytes:
+        return builder.add(sums, pair_products(builder, *values, *factors))
+    if _VNNI:
+        return add_byte_products(builder, sums, *values, *factors)
+    return builder.add(sums, narrow_byte_products(builder, values, factors))
 
 
 def _tile(vectors: int, dense: bool = False) -> Any:
@@ -50,29 +76,35 @@ def _tile(vectors: int, dense: bool = False) -> Any:
         inputs = [source] if dense else [builder.gep(source, [start_of(p)]) for p in pixels]
         sums = [[cgutils.alloca_once_value(builder, WORDS(None)) for _ in range(vectors)] for _ in pixels]
 
-        def add_pair(row: Any, offset: Any, of_bytes: bool) -> None:
-            factors = load_row(row, HALVES)
-            for start, totals in zip(inputs, sums):
-                both = builder.load(builder.bitcast(builder.gep(start, [offset]), word.as_pointer()), align=2, typ=word)
-                values = builder.bitcast(spread(builder, WORDS, both), HALVES)
-                for factor, total in zip(factors, totals):
-                    if of_bytes:
-                        builder.store(add_byte_products(builder, builder.load(total), values, factor), total)
-                    else:
-                        builder.store(builder.add(builder.load(total), pair_products(builder, values, factor)), total)
+        def values_at(start: Any, offset: Any) -> Any:
+            both = builder.load(builder.bitcast(builder.gep(start, [offset]), word.as_pointer()), align=2, typ=word)
+            return builder.bitcast(spread(builder, WORDS, both), HALVES)
+
+        def add_pairs(row: Any, offset: Any, count: int, some: slice, of_bytes: bool) -> None:
+            columns = list(zip(*(load_row(builder.add(row, index(i)), HALVES) for i in range(count))))
+            for start, totals in zip(inputs[some], sums[some]):
+                values = [values_at(start, builder.add(offset, index(2 * i))) for i in range(count)]
+                for factors, total in zip(columns, totals):
+                    builder.store(_added(builder, builder.load(total), values, factors, of_bytes), total)
 
         def add_all(of_bytes: bool) -> None:
             if dense:
                 with cgutils.for_range(builder, pixel) as listed:
                     place = builder.mul(listed.index, index(2))
-                    add_pair(start_of(place), start_of(builder.add(place, index(1))), of_bytes)
-            else:
-                with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, pairs) as pair:
-                    offset = builder.add(builder.mul(row.index, pitch), builder.mul(pair.index, index(2)))
-                    add_pair(builder.add(builder.mul(row.index, pairs), pair.index), offset, of_bytes)
+                    add_pairs(start_of(place), start_of(builder.add(place, index(1))), 1, slice(1), of_bytes)
+                return
+            count = SUMMED_ROWS if of_bytes and not _VNNI else 1
+            for first in range(0, PIXELS, PIXELS // count):  # more weights leave registers for fewer sums
+                with (
+                    cgutils.for_range(builder, rows) as row,
+                    cgutils.for_range_slice(builder, index(0), pairs, index(count)) as (pair, _),
+                ):
+                    offset = builder.add(builder.mul(row.index, pitch), builder.mul(pair, index(2)))
+                    some = slice(first, first + PIXELS // count)
+                    add_pairs(builder.add(builder.mul(row.index, pairs), pair), offset, count, some, of_bytes)
 
         with builder.if_else(builder.icmp_signed("!=", in_bytes, index(0))) as branches:
-            for branch, of_bytes in zip(branches, (MULTIPLIES_BYTES, False)):
+            for branch, of_bytes in zip(branches, (takes_bytes(SUMMED_SIZE), False)):
                 with branch:
                     add_all(of_bytes)
 
