@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from scripted import TUNING, head, looks, move
 
+from tracker.compute.resample import as_pixels
+from tracker.geometry import Head
 from tracker.identity.assignment import probabilities
 from tracker.identity.descriptor import SIZE
 from tracker.identity.gallery import Gallery
@@ -242,3 +244,13 @@ def test_descriptors_grow_rarer_and_most_so_for_a_calm_head(change, expected):
             watch.described(tick / 10, sure=True)
             taken.append(tick)
     assert taken == expected
+
+
+@pytest.mark.parametrize(("changed_rows", "expected"), [(0, None), (20, 0), (96, 1)])
+def test_only_a_change_of_the_whole_face_is_a_splice(rng, changed_rows, expected):
+    first, second = (np.kron(rng.integers(0, 256, (12, 12)), np.ones((8, 8))).astype(np.uint8) for _ in range(2))
+    second[changed_rows:] = first[changed_rows:]
+    watch, place = Watch(0, PRIORS), Head(47.5 + 47.5j, 128.0, 96.0)
+    watch.begin(as_pixels(first), place)
+    assert watch.suddenness(as_pixels(first), place) is None
+    assert watch.suddenness(as_pixels(second), place) == expected

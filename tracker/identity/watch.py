@@ -29,37 +29,44 @@ def _glimpse(pixels: Array, centre: complex, height: float, roll: float) -> Arra
 
 
 @kernel
-def _change(pixels: Array, centre: complex, height: float, roll: float, last: Array) -> float:
-    """Since `last`, which is replaced."""
+def _change(pixels: Array, centre: complex, height: float, roll: float, last: Array, out: Array) -> float:
+    """Since the `last` glimpse. This one goes into `out`."""
     now = _glimpse(pixels, centre, height, roll)
-    change = 1 - correlation(now, last)
     for i in range(SIDE):
         for j in range(SIDE):
-            last[i, j, 0] = now[i, j, 0]
-    return change
+            out[i, j, 0] = now[i, j, 0]
+    return 1 - correlation(now, last)
+
+
+def _median_change(first: Array, second: Array) -> float:
+    """The squared change of the median cell, against the contrast. A grimace leaves most cells as they were."""
+    first, second = ((each - each.mean()) / (each.std() + 1e-6) for each in (first, second))
+    return float(np.median((first - second) ** 2))
 
 
 class Watch:
-    __slots__ = ("due", "frames", "glimpse", "interval", "looks", "tuning", "usual_change")
+    __slots__ = ("before", "due", "frames", "glimpse", "interval", "looks", "tuning", "usual_change")
 
     def __init__(self, time: float, tuning: IdentityTuning) -> None:
         self.tuning, self.frames, self.looks, self.usual_change = tuning, 0, 0, 0.0
-        self.glimpse = np.zeros((SIDE, SIDE, 1), np.float32)
+        self.before, self.glimpse = np.zeros((2, SIDE, SIDE, 1), np.float32)
         self.described(time, sure=False)
 
     def begin(self, pixels: Array, head: Head) -> None:
-        _change(pixels, head.centre, head.height, head.roll, self.glimpse)
+        _change(pixels, head.centre, head.height, head.roll, self.before, self.glimpse)
 
-    def suddenness(self, pixels: Array, head: Head) -> float:
-        """How far the head's picture has changed since the last frame: 0 is as usual, and 1 is as at a splice."""
-        tuning, change = self.tuning, _change(pixels, head.centre, head.height, head.roll, self.glimpse)
+    def suddenness(self, pixels: Array, head: Head) -> float | None:
+        """None if the head's picture has changed as usual since the last frame. Else from 0 to 1, as at a splice."""
+        self.before, self.glimpse = self.glimpse, self.before
+        tuning, change = self.tuning, _change(pixels, head.centre, head.height, head.roll, self.before, self.glimpse)
         self.frames += 1
         usual, (least, most) = self.usual_change if self.frames > 1 else change, tuning.sudden
         limit = tuning.least_change + least * usual
         self.usual_change += max(tuning.change_rate, 1 / self.frames) * (min(change, limit) - self.usual_change)
         if change <= limit:
-            return 0.0
-        return 1.0 if change >= most * usual else math.log(change / (least * usual), most / least)
+            return None
+        size = 1.0 if change >= most * usual else math.log(change / (least * usual), most / least)
+        return min(size, float(np.interp(_median_change(self.before, self.glimpse), tuning.widespread, (0, 1))))
 
     def is_due(self, time: float) -> bool:
         if time < self.due:

@@ -166,8 +166,8 @@ class FrameLoop:
             suddenness = track.watch.suddenness(pixels, outcome.head)
             if cut:
                 return priors.over_a_cut
-            if suddenness or outcome.abrupt or coasted:
-                return priors.abruptly.towards(priors.over_a_splice, suddenness)
+            if suddenness is not None or outcome.abrupt or coasted:
+                return priors.abruptly.towards(priors.over_a_splice, suddenness or 0.0)
             if track.watch.is_due(time):
                 return priors.smoothly
         return None
