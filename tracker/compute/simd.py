@@ -76,7 +76,7 @@ def narrow_byte_products(builder: Any, unsigned: list[Any], signed: list[Any]) -
             parts = (builder.bitcast(_shuffle(builder, each, each, lanes), BYTES) for each in both)
             total = builder.add(total, _call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *parts))
         halves.append(_call(builder, "llvm.x86.avx2.pmadd.wd", words, total, shorts([1] * LANES)))
-    return _shuffle(builder, *halves, list(range(LANES)))
+    return _shuffle(builder, halves[0], halves[1], list(range(LANES)))
 
 
 def data_of(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
