@@ -83,9 +83,9 @@ def _measurement(
     measured = Measurement(seen.points, np.empty(len(seen.points)), np.zeros(size), np.zeros(size))
     for k in range(len(direct.values)):
         at, floor = (k, tuning.angle_floor) if k < ANGLES else (k + skipped, tuning.expression_floor)
-        measured.state[at], measured.precisions[at] = now.measures[0, k], 1 / (direct.sigma[k] ** 2 + floor**2)
-    measured.precisions[:ANGLES] *= tuning.angle_weight
-    measured.precisions[ANGLES + skipped + LOOK : ANGLES + skipped + EYE_EXPRESSIONS] *= tuning.look_weight
+        is_look = LOOK <= k - ANGLES < EYE_EXPRESSIONS
+        weight = tuning.angle_weight if k < ANGLES else tuning.look_weight if is_look else 1.0
+        measured.state[at], measured.precisions[at] = now.measures[0, k], weight / (direct.sigma[k] ** 2 + floor**2)
     for i in range(len(seen.points)):
         # Under a cover the observer guesses an average face, which says nothing new of a known one.
         known = person.looks[i] / (person.looks[i] + 1)
