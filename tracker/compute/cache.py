@@ -86,7 +86,9 @@ class KernelCache(FunctionCache):
 
     def _without_bitcode(self, compiled: Any) -> tuple[list[str], tuple]:
         """A kernel is never copied into another, so its bitcode would be parsed only for the names that it defines."""
-        (name, kind, (machine_code, _)), *rest = self._impl.reduce(compiled)
+        (name, kind, (machine_code, _)), *rest, environments = self._impl.reduce(compiled)
+        # A helper has no use for its environment, and loading that would import numba's array code.
+        rest.append(tuple(each for each in environments if each is compiled.environment))
         module = compiled.library._get_module_for_linking()
         symbols = [each.name for each in (*module.functions, *module.global_variables) if not each.is_declaration]
         return symbols, ((name, kind, (machine_code, parse_assembly("").as_bitcode())), *rest)

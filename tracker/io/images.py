@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from natsort import natsorted
 lazy import imageio.v3 as iio
+lazy from natsort import natsorted
 lazy from PIL import Image
 lazy from pillow_heif import register_heif_opener
 
