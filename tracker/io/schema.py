@@ -52,7 +52,7 @@ class Values:
         for wanted, length in zip(self.shape, values.shape):
             if (sizes.setdefault(wanted, length) if isinstance(wanted, str) else wanted) not in (None, length):
                 raise ValueError(f"{key} has the wrong shape, {values.shape}")
-        values = np.array(values, self.dtype, order="C")
+        values = np.asarray(values, self.dtype, order="C")
         if not np.isfinite(values).all():
             raise ValueError(f"{key} is not finite")
         if self.positive and (values <= 0).any():
