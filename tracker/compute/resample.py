@@ -24,7 +24,7 @@ from tracker.geometry import Array, Similarity
 
 DEEPEST = 2.0  # rows that a sample of a search's view averages over
 GLANCED_PIXELS = 100.0  # the most under one sample, so a head of up to 260 pixels is judged on crops as in training
-LINE = 64  # bytes that the cache fetches at once
+AHEAD = 96  # bytes along a row that are asked for early
 
 
 class Taps(NamedTuple):
@@ -107,19 +107,11 @@ def _read_grey(pixels: Array, rows: Array, left: int, lines: Array) -> None:
     _, width, channels = pixels.shape
     for line in range(len(rows)):
         at = rows[line] * width + left
+        prefetch(pixels, at * channels + AHEAD)  # the processor cannot foresee so many rows at once
         if channels == 3:
             store(lines, line * LANES, load_grey(pixels, at, 3))
         else:
             store(lines, line * LANES, load_grey(pixels, at, 1) if channels == 1 else load_grey(pixels, at, 4))
-
-
-@leaf
-def _ask_for(pixels: Array, rows: Array, left: int, right: int) -> None:
-    """A new frame is not in the cache, and the processor cannot foresee so many rows at once."""
-    _, width, channels = pixels.shape
-    for row in rows:
-        for at in range((row * width + left) * channels, (row * width + right) * channels + LINE, LINE):
-            prefetch(pixels, at)
 
 
 @helper
@@ -135,14 +127,9 @@ def _sample(pixels: Array, first: complex, step: float, depth: float, rows: int,
     block, out = aligned(LANES * LANES), aligned(whole_vectors(rows) * columns + LANES)
     for top in range(0, rows, LANES):
         low, high = down.slots[top], down.slots[top + LANES - 1] + down.length
-        if not top:
-            _ask_for(pixels, down.pixels[:high], left, right)
-        # The next band's rows are fetched meanwhile, a few at a time.
-        needed, asked, share = down.pixels[low:high], high, (high - low) * LANES // (right - left) + 1
+        needed = down.pixels[low:high]
         for column in range(left, right, LANES):
             start = min(column, width - LANES)
-            _ask_for(pixels, down.pixels[asked : asked + share], left, right)
-            asked += share
             _read_grey(pixels, needed, start, lines)
             _blend(lines, low, down, top, block)
             transpose(block, band, (start - left) * LANES, LANES)
