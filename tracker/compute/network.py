@@ -9,15 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tracker.compute.integers import LISTED, list_nonzero, store_rounded
 from tracker.compute.jit import float32, helper, kernel, leaf
-from tracker.compute.simd import LANES, aligned
+from tracker.compute.simd import LANES, aligned, load, zeros
 from tracker.compute.tile import (
-    DENSE_VECTORS,
     PIXELS,
     SUMMED_ROWS,
     SUMMED_SIZE,
     WIDEST,
-    dense_tile,
+    Step,
+    sparse_1,
+    sparse_2,
+    sparse_3,
+    sparse_4,
     takes_bytes,
     tile_1,
     tile_2,
@@ -30,6 +34,7 @@ LARGEST_INPUT, LARGEST_WEIGHT = 4095, 32_000
 LARGEST_COARSE_INPUT, LARGEST_COARSE_WEIGHT = 255, 127
 LARGEST_COARSE_SUM = 124  # of four weights whose products are added in 16 bits; rounding may add 1 to each
 NONE_COARSE = 1 << 30
+LEAST_SPARSE = 48  # channels; fewer are too seldom zero
 _takes_bytes = leaf(takes_bytes)
 
 
@@ -129,58 +134,85 @@ def _table(block: Array, size: int, coarse: bool) -> Array:
 def _quantise(maps: Array, rows: int, length: int, border: int, padding: int, most: int, out: Array) -> float:
     """Fill `out` with rows of integers up to `most`, each between `border` zeros, and all between `padding` rows.
 
-    Returns the value of one of their units.
+    Returns the value of one of their units. It spills a vector of zeros past the end.
     """
     # Sizes of floats are in the order of their bits, and a maximum of integers vectorises.
     bits, largest = maps.view(np.int32), np.int32(0)
     for i in range(rows * length):
         largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
     unit = float32(np.int32(largest).view(np.float32) / most + 1e-30)
-    gain, pitch = float32(1) / unit, length + 2 * border
-    if padding:
-        for i in range((rows + 2 * padding) * pitch):
-            out[i] = 0
-    else:
-        rows, length = 1, rows * length
-    for row in range(rows):
-        given, inside = maps[row * length :], out[(row + padding) * pitch + border :]
-        for i in range(length):
-            inside[i] = np.int32(np.rint(given[i] * gain))
+    gain, pitch, done = float32(1) / unit, length + 2 * border, 0
+    if not padding:
+        rows, length, pitch = 1, rows * length, rows * length
+    for row in range(rows + 1):
+        first = (row + padding) * pitch + border if row < rows else (rows + 2 * padding) * pitch + 1
+        for at in range(done, first, LANES):
+            store_rounded(out, at, zeros())
+        if row < rows:
+            for at in range(0, length - LANES + 1, LANES):
+                store_rounded(out, first + at, load(maps, row * length + at) * gain)
+            for at in range(length - length % LANES, length):
+                out[first + at] = np.int32(np.rint(maps[row * length + at] * gain))
+        done = first + length
     return unit
 
 
 @leaf
-def _dense(source: Array, starts: Array, tables: Array, out: Array, layer: Array, sizes: tuple, unit: float) -> None:
-    """Such a layer waits for its weights, so those of inputs that a rectifier has zeroed are not read."""
-    (size, pairs, pitch, outputs, _), floor, count = sizes, float32(0 if layer[5] else -np.inf), 0
-    for row in range(size):
-        line = source[row * pitch :]
-        for pair in range(pairs):
-            starts[np.uint64(count)], starts[np.uint64(count + 1)] = row * pairs + pair, row * pitch + 2 * pair
-            count += 2 * ((line[2 * pair] | line[2 * pair + 1]) != 0)
-    for channel in range(0, outputs, DENSE_VECTORS * LANES):
-        where = (count // 2, min(channel, outputs - DENSE_VECTORS * LANES), 2 * layer[6])  # the last tile may overlap
-        dense_tile(source, starts, tables, out, where, sizes, unit, floor)
-
-
-@leaf
-def _convolve(
-    source: Array, starts: Array, tables: Array, out: Array, layer: Array, sizes: tuple, unit: float, count: int
-) -> None:
-    outputs, floor, vectors = layer[4], float32(0 if layer[5] else -np.inf), WIDEST
+def _convolve(source: Array, starts: Array, tables: Array, out: Array, step: Step) -> None:
+    outputs, count, vectors = step.outputs, step.rows * step.columns, WIDEST
+    for row in range(step.rows):
+        for column in range(step.columns):
+            starts[np.uint64(row * step.columns + column)] = step.stride * (row * step.width + column) * step.channels
+    for spare in range(PIXELS):
+        starts[count + spare] = 0
     while outputs % (vectors * LANES):
         vectors -= 1
     for channel in range(0, outputs, vectors * LANES):
         for pixel in range(0, count, PIXELS):
-            where = (pixel, channel, 2 * layer[6])
             if WIDEST == 1 or vectors == 1:
-                tile_1(source, starts, tables, out, where, sizes, unit, floor)
+                tile_1(source, starts, tables, out, (pixel, channel), step)
             elif vectors == 2:
-                tile_2(source, starts, tables, out, where, sizes, unit, floor)
+                tile_2(source, starts, tables, out, (pixel, channel), step)
             elif vectors == 3:
-                tile_3(source, starts, tables, out, where, sizes, unit, floor)
+                tile_3(source, starts, tables, out, (pixel, channel), step)
             else:
-                tile_4(source, starts, tables, out, where, sizes, unit, floor)
+                tile_4(source, starts, tables, out, (pixel, channel), step)
+
+
+@leaf
+def _convolve_sparse(source: Array, listed: Array, firsts: Array, tables: Array, out: Array, step: Step) -> None:
+    """Pairs of inputs that a rectifier has zeroed are left out. A kernel row's weights stay in the nearest cache."""
+    size, stride, runs, channel = step.size, step.stride, -(-step.channels // (2 * LISTED)), 0
+    firsts[0] = count = 0
+    for run in range(((step.rows - 1) * stride + size) * step.width * runs):
+        firsts[run + 1] = count = list_nonzero(source, run * LISTED, listed, count)
+    while channel < step.outputs:
+        left = (step.outputs - channel) // LANES
+        vectors = 4 if left % 3 == 1 and left > 1 else min(left, 3)  # one alone would be slow
+        for kernel_row in range(size):
+            for row in range(step.rows):
+                for column in range(step.columns):
+                    run = ((stride * row + kernel_row) * step.width + stride * column) * runs
+                    entries = firsts[np.uint64(run)], firsts[np.uint64(run + size * runs)]
+                    where = row * step.columns + column, channel, kernel_row, run * LISTED, entries[0], entries[1]
+                    if vectors == 1:
+                        sparse_1(source, listed, tables, out, where, step)
+                    elif vectors == 2:
+                        sparse_2(source, listed, tables, out, where, step)
+                    elif vectors == 3:
+                        sparse_3(source, listed, tables, out, where, step)
+                    else:
+                        sparse_4(source, listed, tables, out, where, step)
+        channel += vectors * LANES
+
+
+@leaf
+def _is_sparse(step: Step, pixels: int) -> bool:
+    """Leaving out zeros pays where a layer waits for its weights, and with narrow vectors in most 16-bit ones."""
+    if step.channels % (2 * LISTED):  # a run of pairs must not reach into the next pixel
+        return pixels == 1
+    has_many = step.size > 1 and step.channels >= LEAST_SPARSE and not step.in_bytes
+    return step.rows * step.columns == 1 or (WIDEST == 1 and has_many)
 
 
 @leaf
@@ -189,46 +221,40 @@ def _output_side(side: int, layer: Array) -> int:
 
 
 @helper
-def _workspace(net: Network, rows: int, columns: int, channels: int) -> tuple[Array, Array, Array]:
-    """Room for any layer's quantised input, for its tiles' `starts` and for its output. All sizes are checked here."""
+def _workspace(net: Network, rows: int, columns: int, channels: int) -> tuple[Array, ...]:
+    """Room for any layer's quantised input, its two lists of places and its output. All sizes are checked here."""
     values = starts = results = 0
     for index in range(len(net.layout)):
         layer = net.layout[index]
         height, width = rows + 2 * layer[2], columns + 2 * layer[2]
         if channels != layer[3] or min(height, width) < layer[0] or net.tables.size < 2 * net.weights.size:
             raise ValueError("a layer's input has the wrong shape, or the network is unchecked")
-        values = max(values, height * width * channels + 1)  # a last odd value is paired with a zero weight
-        rows, columns = _output_side(rows, layer), _output_side(columns, layer)
-        pixels, listed = rows * columns + PIXELS, layer[0] * (layer[0] * channels + 1)  # the last tile spills
-        channels = layer[4]
-        starts, results = max(starts, max(pixels, listed)), max(results, pixels * channels)
-    return np.empty(values, np.int16), np.empty(starts, np.int64), aligned(results)
+        values = max(values, height * width * channels + 2 * LANES)  # whole vectors spill
+        rows, columns, channels = _output_side(rows, layer), _output_side(columns, layer), layer[4]
+        starts = max(starts, max(values // (2 * LISTED), rows * columns + PIXELS))  # the last tile spills
+        results = max(results, (rows * columns + PIXELS) * channels)
+    return np.empty(values, np.int16), np.empty(values // 2, np.int32), np.empty(starts, np.int64), aligned(results)
 
 
 @kernel
 def forward(net: Network, maps: Array) -> Array:
     """Pass C-ordered float32 maps through every layer."""
     (rows, columns, channels), values = maps.shape, maps.ravel()
-    source, starts, out = _workspace(net, rows, columns, channels)
+    source, listed, starts, out = _workspace(net, rows, columns, channels)
     for index in range(len(net.layout)):
         layer, given, coarse = net.layout[index], out if index else values, index >= net.first_coarse
-        stride, padding, most = layer[1], layer[2], LARGEST_COARSE_INPUT if coarse else LARGEST_INPUT
+        padding, most = layer[2], LARGEST_COARSE_INPUT if coarse else LARGEST_INPUT
         shape, in_bytes = (rows, columns * channels, padding * channels, padding), coarse and _takes_bytes(layer[0])
         if in_bytes:
             unit, channels = _quantise(given, *shape, most, source.view(np.uint8)), channels // 2
         else:
             unit = _quantise(given, *shape, most, source)
-        pitch = (columns + 2 * padding) * channels
-        sizes = layer[0], (layer[0] * channels + 1) // 2, pitch, layer[4], np.int64(in_bytes)
+        height, width, floor = rows + 2 * padding, columns + 2 * padding, float32(0 if layer[5] else -np.inf)
         rows, columns = _output_side(rows, layer), _output_side(columns, layer)
-        if rows * columns == 1 and layer[4] >= DENSE_VECTORS * LANES:
-            _dense(source, starts, net.tables, out, layer, sizes, unit)
+        step = Step(layer[0], layer[1], width, channels, rows, columns, layer[4], in_bytes, 2 * layer[6], unit, floor)
+        if _is_sparse(step, height * width):
+            _convolve_sparse(source, listed, starts, net.tables, out, step)
         else:
-            for row in range(rows):
-                for column in range(columns):
-                    starts[row * columns + column] = stride * (row * pitch + column * channels)
-            for spare in range(PIXELS):
-                starts[rows * columns + spare] = 0
-            _convolve(source, starts, net.tables, out, layer, sizes, unit, rows * columns)
+            _convolve(source, starts, net.tables, out, step)
         channels = layer[4]
     return out[: rows * columns * channels].reshape(rows, columns, channels)

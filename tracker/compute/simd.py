@@ -20,7 +20,7 @@ from tracker.geometry import Array
 LANES = 16
 QUARTER = 4  # shuffles that stay within runs of so many lanes are cheap on every processor
 FLOATS, WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-HALVES, BYTES = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(ir.IntType(8), 2 * LANES)
+HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
 BLUE, GREEN, RED, WHOLE = 3735, 19235, 9798, 1 << 15  # the shares of grey
 FUSED = ("contract",)
 
@@ -33,7 +33,7 @@ VECTOR = Vector("facetrack.vector")
 register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOATS))
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(order))(order))
 
 
@@ -41,42 +41,21 @@ def _joined(builder: Any, addresses: list[Any], kind: Any) -> Any:
     """Emit a vector from its parts in memory."""
     parts = [builder.load(each, align=1, typ=kind) for each in addresses]
     while len(parts) > 1:
-        parts = [_shuffle(builder, *pair, list(range(2 * pair[0].type.count))) for pair in zip(parts[::2], parts[1::2])]
+        parts = [shuffle(builder, *pair, list(range(2 * pair[0].type.count))) for pair in zip(parts[::2], parts[1::2])]
     return parts[0]
 
 
 def spread(builder: Any, kind: Any, value: Any) -> Any:
     """Emit a vector with `value` in every lane."""
     first = builder.insert_element(kind(ir.Undefined), value, ir.IntType(32)(0))
-    return _shuffle(builder, first, first, [0] * kind.count)
+    return shuffle(builder, first, first, [0] * kind.count)
 
 
 def pair_products(builder: Any, first: Any, second: Any) -> Any:
     """Emit the sums of neighbouring products of HALVES. It is one instruction, with twice the work of a float32 one."""
     wide = ir.VectorType(ir.IntType(32), 2 * LANES)
     products = builder.mul(builder.sext(first, wide), builder.sext(second, wide))
-    return builder.add(*(_shuffle(builder, products, products, list(range(i, 2 * LANES, 2))) for i in (0, 1)))
-
-
-def add_byte_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
-    """Emit `sums` plus the products of each lane's four bytes. It is one instruction of AVX-512 VNNI."""
-    words = (builder.bitcast(each, WORDS) for each in (unsigned, signed))  # only LLVM 22 on would take bytes
-    return _call(builder, "llvm.x86.avx512.vpdpbusd.512", WORDS, sums, *words)
-
-
-def narrow_byte_products(builder: Any, unsigned: list[Any], signed: list[Any]) -> Any:
-    """Emit with AVX2 each lane's sum of byte products over several pairs of vectors.
-
-    The first two bytes of the lanes are summed in 16 bits, and so are the last two. Those sums must fit.
-    """
-    shorts, words, halves = ir.VectorType(HALVES.element, LANES), ir.VectorType(WORDS.element, LANES // 2), []
-    for lanes in (list(range(LANES)), list(range(LANES, 2 * LANES))):
-        total = shorts(None)
-        for both in zip(unsigned, signed):
-            parts = (builder.bitcast(_shuffle(builder, each, each, lanes), BYTES) for each in both)
-            total = builder.add(total, _call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *parts))
-        halves.append(_call(builder, "llvm.x86.avx2.pmadd.wd", words, total, shorts([1] * LANES)))
-    return _shuffle(builder, halves[0], halves[1], list(range(LANES)))
+    return builder.add(*(shuffle(builder, products, products, list(range(i, 2 * LANES, 2))) for i in (0, 1)))
 
 
 def data_of(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
@@ -84,12 +63,12 @@ def data_of(context: Any, builder: Any, signature: Any, arguments: Any, position
     return context.make_array(signature.args[position])(context, builder, arguments[position]).data
 
 
-def _holds(array: Any, dtype: Any = types.float32) -> bool:
+def holds(array: Any, dtype: Any = types.float32) -> bool:
     """Any other array is refused when its kernel is compiled, rather than misread."""
     return array.dtype == dtype and array.layout == "C"
 
 
-def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, position: int = 0) -> Any:
+def addresses(context: Any, builder: Any, signature: Any, arguments: Any, position: int = 0) -> Any:
     """A function that emits the address of a vector in an array argument."""
     array = context.make_array(signature.args[position])(context, builder, arguments[position])
 
@@ -114,7 +93,7 @@ def _clipped(builder: Any, value: Any, least: Any, most: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", value, most), value, most)
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
     kind = ir.FunctionType(result, [each.type for each in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
 
@@ -134,7 +113,7 @@ _arithmetic(operator.sub, "fsub")
 _arithmetic(operator.isub, "fsub")
 _arithmetic(operator.mul, "fmul")
 type_callable(abs)(lambda _: lambda value: VECTOR if value == VECTOR else None)
-lower_builtin(abs, Vector)(lambda _, builder, __, values: _call(builder, f"llvm.fabs.v{LANES}f32", FLOATS, *values))
+lower_builtin(abs, Vector)(lambda _, builder, __, values: call(builder, f"llvm.fabs.v{LANES}f32", FLOATS, *values))
 
 
 @helper
@@ -173,7 +152,7 @@ def clip(_: Any, values: Any, low: Any, high: Any) -> Any:
 def total(_: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         name = f"llvm.vector.reduce.fadd.v{LANES}f32"
-        return _call(builder, name, FLOATS.element, FLOATS.element(-0.0), *arguments, fastmath=("reassoc",))
+        return call(builder, name, FLOATS.element, FLOATS.element(-0.0), *arguments, fastmath=("reassoc",))
 
     return types.float32(VECTOR), generate
 
@@ -186,40 +165,40 @@ def store_totals(_: Any, array: Any, index: Any, first: Any, second: Any, third:
         def folded(one: Any, other: Any, run: int, count: int) -> Any:
             """The first `count` sums of neighbouring runs."""
             firsts = [lane // run * 2 * run + lane % run for lane in range(count)]
-            return builder.fadd(*(_shuffle(builder, one, other, [lane + i for lane in firsts]) for i in (0, run)))
+            return builder.fadd(*(shuffle(builder, one, other, [lane + i for lane in firsts]) for i in (0, run)))
 
         sums = folded(
             folded(arguments[2], arguments[3], 8, LANES), folded(arguments[4], arguments[5], 8, LANES), 4, LANES
         )
         for run in (2, 1):
             sums = folded(sums, sums, run, 4 * run)
-        builder.store(sums, _addresses(context, builder, signature, arguments)(arguments[1], sums.type), align=4)
+        builder.store(sums, addresses(context, builder, signature, arguments)(arguments[1], sums.type), align=4)
 
-    return (types.void(array, types.intp, VECTOR, VECTOR, VECTOR, VECTOR), generate) if _holds(array) else None
+    return (types.void(array, types.intp, VECTOR, VECTOR, VECTOR, VECTOR), generate) if holds(array) else None
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_addresses(context, builder, signature, arguments)(arguments[1]), align=4, typ=FLOATS)
+        return builder.load(addresses(context, builder, signature, arguments)(arguments[1]), align=4, typ=FLOATS)
 
-    return (VECTOR(array, types.intp), generate) if _holds(array) else None
+    return (VECTOR(array, types.intp), generate) if holds(array) else None
 
 
 @intrinsic(prefer_literal=True)
 def load_rows(_: Any, array: Any, index: Any, pitch: Any, side: Any) -> Any:
     """As many rows of `side` values, `pitch` apart, as fit, and then zeros. `side` is a constant over LANES / 3."""
-    if not isinstance(side, types.IntegerLiteral) or not _holds(array):
+    if not isinstance(side, types.IntegerLiteral) or not holds(array):
         return None
     count = side.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        at, kind = _addresses(context, builder, signature, arguments), ir.VectorType(FLOATS.element, count)
+        at, kind = addresses(context, builder, signature, arguments), ir.VectorType(FLOATS.element, count)
         first, second = (
             builder.load(at(start, kind), align=4, typ=kind) if rows * count <= LANES else kind(None)
             for rows, start in ((1, arguments[1]), (2, builder.add(*arguments[1:3])))
         )
-        return _shuffle(builder, first, second, list(range(LANES)))
+        return shuffle(builder, first, second, list(range(LANES)))
 
     return VECTOR(array, types.intp, types.intp, side), generate
 
@@ -229,7 +208,7 @@ def interpolate(_: Any, square: Any, side: Any, x: Any, y: Any) -> Any:
     """Bilinear samples of `side` rows of `side` values. That is at least 2, and edges repeat."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        at, pitch = _addresses(context, builder, signature, arguments), builder.trunc(arguments[1], WORDS.element)
+        at, pitch = addresses(context, builder, signature, arguments), builder.trunc(arguments[1], WORDS.element)
         pair, sides = ir.VectorType(FLOATS.element, 2), spread(builder, WORDS, pitch)
         last = builder.sitofp(builder.sub(sides, WORDS([2] * LANES)), FLOATS)
 
@@ -249,31 +228,31 @@ def interpolate(_: Any, square: Any, side: Any, x: Any, y: Any) -> Any:
         def along(firsts: list[Any]) -> Any:
             """Two neighbours at a time are read sooner than a gather reads them."""
             both = _joined(builder, [at(first, pair) for first in firsts], pair)
-            left, right = (_shuffle(builder, both, both, list(range(i, 2 * LANES, 2))) for i in (0, 1))
+            left, right = (shuffle(builder, both, both, list(range(i, 2 * LANES, 2))) for i in (0, 1))
             return between(left, right, across)
 
         return between(along(starts), along([builder.add(start, arguments[1]) for start in starts]), down)
 
-    return (VECTOR(square, types.intp, VECTOR, VECTOR), generate) if _holds(square) else None
+    return (VECTOR(square, types.intp, VECTOR, VECTOR), generate) if holds(square) else None
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _addresses(context, builder, signature, arguments)(arguments[1]), align=4)
+        builder.store(arguments[2], addresses(context, builder, signature, arguments)(arguments[1]), align=4)
 
-    return (types.void(array, types.intp, VECTOR), generate) if _holds(array) else None
+    return (types.void(array, types.intp, VECTOR), generate) if holds(array) else None
 
 
 @intrinsic(prefer_literal=True)
 def load_grey(_: Any, pixels: Any, index: Any, channels: Any) -> Any:
     """The grey of LANES uint8 pixels from the pixel `index` on. `channels` is a constant: 1, 3 (BGR) or 4."""
-    if not isinstance(channels, types.IntegerLiteral) or not _holds(pixels, types.uint8):
+    if not isinstance(channels, types.IntegerLiteral) or not holds(pixels, types.uint8):
         return None
     count = channels.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        at, start = _addresses(context, builder, signature, arguments), builder.mul(*arguments[1:])
+        at, start = addresses(context, builder, signature, arguments), builder.mul(*arguments[1:])
         kind = ir.VectorType(ir.IntType(8), LANES)
         if count == 1:
             return builder.uitofp(builder.load(at(start, kind), align=1, typ=kind), FLOATS)
@@ -284,7 +263,7 @@ def load_grey(_: Any, pixels: Any, index: Any, channels: Any) -> Any:
         def weighted(first: int, second: int, shares: list[int]) -> Any:
             zero = raw.type.count
             order = [byte for blue in blues for byte in (blue + first, zero, blue + second, zero)]
-            pairs = builder.bitcast(_shuffle(builder, raw, raw.type(None), order), HALVES)
+            pairs = builder.bitcast(shuffle(builder, raw, raw.type(None), order), HALVES)
             return pair_products(builder, pairs, HALVES(shares * LANES))
 
         grey = builder.add(weighted(0, 1, [BLUE, GREEN // 2]), weighted(1, 2, [GREEN - GREEN // 2, RED]))
@@ -298,7 +277,7 @@ def transpose(_: Any, source: Any, target: Any, index: Any, pitch: Any) -> Any:
     """Write the columns of the LANES vectors at the start of `source` as rows, `pitch` apart from `index` on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        given, wanted = (_addresses(context, builder, signature, arguments, i) for i in (0, 1))
+        given, wanted = (addresses(context, builder, signature, arguments, i) for i in (0, 1))
         (first, step), kind = arguments[2:], ir.VectorType(FLOATS.element, QUARTER)
         low = [lane // QUARTER * QUARTER + lane % QUARTER // 2 + lane % 2 * LANES for lane in range(LANES)]
         zips = low, [lane + 2 for lane in low]
@@ -306,11 +285,11 @@ def transpose(_: Any, source: Any, target: Any, index: Any, pitch: Any) -> Any:
             starts = [given(first.type(row * LANES + column), kind) for row in range(LANES)]
             rows = [_joined(builder, starts[i::QUARTER], kind) for i in range(QUARTER)]
             for _ in range(2):
-                rows = [_shuffle(builder, rows[i], rows[i + 2], order) for i in range(2) for order in zips]
+                rows = [shuffle(builder, rows[i], rows[i + 2], order) for i in range(2) for order in zips]
             for i, row in enumerate(rows, column):
                 builder.store(row, wanted(builder.add(first, builder.mul(step, step.type(i)))), align=4)
 
-    return (types.void(source, target, types.intp, types.intp), generate) if _holds(source) and _holds(target) else None
+    return (types.void(source, target, types.intp, types.intp), generate) if holds(source) and holds(target) else None
 
 
 @intrinsic
@@ -321,6 +300,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         element = builder.gep(data_of(context, builder, signature, arguments, 0), [arguments[1]])
         address = builder.bitcast(element, cgutils.voidptr_t)
         reading, keep, of_data = map(ir.IntType(32), (0, 3, 1))
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, reading, keep, of_data)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, reading, keep, of_data)
 
     return types.void(array, types.intp), generate
