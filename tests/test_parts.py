@@ -11,6 +11,7 @@ from scipy.ndimage import maximum_filter
 from scipy.special import logsumexp
 
 import tracker
+from tracker.compute.held import held
 from tracker.compute.network import NONE_COARSE
 from tracker.compute.resample import as_pixels, upright
 from tracker.constellation import anchored
@@ -49,20 +50,20 @@ def naive_trunk(net, patch):
 def test_the_peaks_match_naive_ones(heads, image, step):
     net = PartNet(*(each._replace(first_coarse=NONE_COARSE).checked() for each in heads.detector.net))
     patch = upright(as_pixels(image), 0j, step, 120, 160)
-    trunk, peaks = naive_trunk(net, patch), find_peaks(net.plain(), patch, np.full(PARTS, -1.0))
+    trunk, peaks = naive_trunk(net, patch), find_peaks(held(net), patch, np.full(PARTS, -1.0))
     maps = run_network(net.scores, trunk)[..., :PARTS]
     rows, columns, parts = np.nonzero((maps == maximum_filter(maps, (3, 3, 1))) & (maps > -1))
     assert len(parts) and list(peaks.parts) == list(parts)
     np.testing.assert_allclose(peaks.scores, maps[rows, columns, parts], atol=0.03)
     x, y = (run_network(net.frames, trunk)[rows, columns, FRAME_OUTPUTS * parts + k] for k in (0, 1))
     np.testing.assert_allclose(peaks.places, CELL * (columns + x + 1j * (rows + y)) + FIRST_CELL * (1 + 1j), atol=0.1)
-    coarse = find_peaks(heads.detector.net.plain(), patch, np.full(PARTS, 1.0))
+    coarse = find_peaks(held(heads.detector.net), patch, np.full(PARTS, 1.0))
     np.testing.assert_allclose(coarse.scores, peaks.scores[peaks.scores > 1], atol=0.3)
 
 
 def test_the_ratio_is_the_mixture_of_the_views_and_the_parts_land_on_the_features(heads, image):
     detector, pixels, head = heads.detector, as_pixels(image), head_of(*motion("sway")[0])
-    look = look_at(detector.net.plain(), pixels, head)
+    look = look_at(detector.net, pixels, head)
     gains = (look.cues * detector.appearance[:, None, :CUES]).sum(2) + detector.appearance[:, CUES:]
     found = Candidates(look.positions[None], look.counts[None], gains[None])
     ratios = [weigh(view, found).log_ratio[0] for view in detector.constellations] + np.log(detector.view_shares)

@@ -86,7 +86,7 @@ class Head(NamedTuple):
 
     def view(self, pixels_tall: float) -> Similarity:
         """From an upright crop, counted from its centre, in which the head is `pixels_tall`, to the frame."""
-        return self.frame.after(Similarity(1 / pixels_tall, 0))
+        return Similarity(cmath.rect(self.height / pixels_tall, self.roll), self.centre)
 
     @property
     def box(self) -> Box:

@@ -187,10 +187,15 @@ def upright(pixels: Array, first: complex, step: float, rows: int, columns: int)
     return _view(wide_enough(pixels), centre, complex(step), DEEPEST, rows, columns)
 
 
+@kernel
+def glance_at(pixels: Array, linear: complex, shift: complex, size: int) -> Array:
+    """`glance`, within a kernel. The pixels must be `wide_enough`."""
+    return _view(pixels, shift, linear, max(GLANCED_PIXELS / abs(linear), 1.0), size, size)
+
+
 def glance(pixels: Array, view: Similarity, size: int) -> Array:
     """A `crop` for judging a head, which skips rows if it is very coarse."""
-    depth = max(GLANCED_PIXELS / abs(view.linear), 1.0)
-    return _view(wide_enough(pixels), complex(view.shift), complex(view.linear), depth, size, size)
+    return glance_at(wide_enough(pixels), complex(view.linear), complex(view.shift), size)
 
 
 def crop(pixels: Array, view: Similarity, size: int) -> Array:

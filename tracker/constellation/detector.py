@@ -12,13 +12,14 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from tracker.compute.held import held
 from tracker.compute.jit import kernel
-from tracker.compute.resample import glance
+from tracker.compute.resample import glance_at, wide_enough
 from tracker.constellation.hypotheses import GATE, sum_hypotheses
 from tracker.constellation.model import Candidates, Constellation
 from tracker.constellation.parts import FEATURE_ZOOM, GRID, HEAD_HEIGHT, PARTS, PartNet, find_peaks
 from tracker.constellation.scan import Detector, Grid, Proposal, seed_at
-from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
+from tracker.geometry import USUAL_ASPECT, Array, Head
 
 HEAD_CROP, FEATURE_CROP = 48, 72  # pixels
 FEATURE_CENTRE = 0.07j  # of that crop, in head units
@@ -40,7 +41,7 @@ class Look(NamedTuple):
 
 
 @kernel
-def _look(plain: tuple, whole: Array, features: Array) -> Look:
+def _look(net: PartNet, pixels: Array, frame_linear: complex, frame_shift: complex) -> Look:
     size = (PARTS, PLACES)
     look = Look(
         np.zeros(size, np.complex128),
@@ -52,8 +53,9 @@ def _look(plain: tuple, whole: Array, features: Array) -> Look:
     for fine in range(2):
         for part in range(PARTS):
             least[part] = LEAST_SCORE if (part > 0) == fine else np.inf
-        patch, unit = (features, 1 / (HEAD_HEIGHT * FEATURE_ZOOM)) if fine else (whole, 1 / HEAD_HEIGHT)
-        peaks, shift = find_peaks(plain, patch, least), fine * FEATURE_CENTRE - unit * (len(patch) - 1) * (0.5 + 0.5j)
+        side, unit = (FEATURE_CROP, 1 / (HEAD_HEIGHT * FEATURE_ZOOM)) if fine else (HEAD_CROP, 1 / HEAD_HEIGHT)
+        patch = glance_at(pixels, frame_linear * unit, frame_shift + fine * frame_linear * FEATURE_CENTRE, side)
+        peaks, shift = find_peaks(net, patch, least), fine * FEATURE_CENTRE - unit * (side - 1) * (0.5 + 0.5j)
         for at in range(len(peaks.parts)):
             part, linear, centre = peaks.parts[at], unit * peaks.linears[at], unit * peaks.centres[at] + shift
             count, cues = look.counts[part], look.cues[part]
@@ -66,16 +68,17 @@ def _look(plain: tuple, whole: Array, features: Array) -> Look:
     return look
 
 
-def look_at(plain: tuple, pixels: Array, head: Head) -> Look:
-    whole = head.view(HEAD_HEIGHT)
-    features = Similarity(whole.linear / FEATURE_ZOOM, head.frame.apply(FEATURE_CENTRE))
-    return _look(plain, glance(pixels, whole, HEAD_CROP), glance(pixels, features, FEATURE_CROP))
+def look_at(net: PartNet, pixels: Array, head: Head) -> Look:
+    return _look(held(net), wide_enough(pixels), *map(complex, head.frame))
 
 
 @kernel
-def _explain(given: tuple, tables: tuple) -> tuple[float, Array, Array, complex, complex]:
-    """The log ratio over all views; and of the best hypothesis, its parts, their usual places and its similarity."""
-    look, (means, precisions, constants, appearance) = Look(*given), tables
+def _explain(net: PartNet, tables: tuple, pixels: Array, frame_linear: complex, frame_shift: complex) -> tuple:
+    """The log ratio over all views; and of the best hypothesis, its parts, their usual places and its similarity.
+
+    It is given the similarity from a head's units to the pixels, and its results are in pixels.
+    """
+    look, (means, precisions, constants, appearance) = _look(net, pixels, frame_linear, frame_shift), tables
     gains = np.empty((1, PARTS, PLACES))
     for part in range(PARTS):
         for place in range(PLACES):
@@ -92,16 +95,20 @@ def _explain(given: tuple, tables: tuple) -> tuple[float, Array, Array, complex,
             highest, likeliest, chosen = ratio, view, best[0]
 
     # A hypothesis with no parts stays where it was started.
-    parts, usual, votes, linear, centre = np.empty(PARTS, np.complex128), means[likeliest], 0.01, 0.01 + 0j, 0j
+    parts, usual = np.empty(PARTS, np.complex128), np.empty(PARTS, np.complex128)
+    votes, linear, centre = 0.01, 0.01 + 0j, 0j
     for part in range(PARTS):
         place, parts[part] = chosen[part], complex(np.nan, np.nan)
         if place >= 0:
             vote = (1.0 if part else HEAD_VOTES) / (1 + math.exp(-look.cues[part, place, 0]))
             votes += vote
             if look.cues[part, place, 0] > SEEN_SCORE:
-                parts[part] = look.positions[part, place]
+                parts[part] = frame_linear * look.positions[part, place] + frame_shift
             linear, centre = linear + vote * look.frames[part, place, 0], centre + vote * look.frames[part, place, 1]
-    return math.log(total), parts, usual, linear / votes, centre / votes
+    linear, centre = frame_linear * linear * (1 / votes), frame_linear * centre * (1 / votes) + frame_shift
+    for part in range(PARTS):
+        usual[part] = linear * means[likeliest, part] + centre
+    return math.log(total), parts, usual, linear, centre
 
 
 def head_of(linear: complex, centre: complex) -> Head:
@@ -126,8 +133,8 @@ class PartDetector(Detector):
         return self
 
     @cached_property
-    def _plain(self) -> tuple:
-        return self.net.plain()
+    def _held(self) -> PartNet:
+        return held(self.net)
 
     @cached_property
     def _tables(self) -> tuple[Array, ...]:
@@ -136,14 +143,13 @@ class PartDetector(Detector):
         return means, precisions, constants + np.log(self.view_shares)[:, None], self.appearance
 
     def propose(self, patch: Array) -> list[Proposal]:
-        parts, scores, _, centres, linears = find_peaks(self._plain, patch, self.least_scores)
+        parts, scores, _, centres, linears = find_peaks(self._held, patch, self.least_scores)
         if not len(parts):
             return []
         seeds = zip(linears.tolist(), centres.tolist(), (scores - self.least_scores[parts] + WEAKEST_SEED).tolist())
         return [seed_at(head_of(linear, centre), ratio) for linear, centre, ratio in seeds]
 
     def examine(self, pixels: Array, seed: Proposal) -> Proposal:
-        frame = seed.head.frame
-        ratio, parts, usual, *moved = _explain(tuple(look_at(self._plain, pixels, seed.head)), self._tables)
-        placed = frame.after(Similarity(*moved))
-        return Proposal(head_of(*placed), ratio, frame.apply(parts), placed.apply(usual))
+        frame = map(complex, seed.head.frame)
+        ratio, parts, usual, linear, centre = _explain(self._held, self._tables, wide_enough(pixels), *frame)
+        return Proposal(head_of(linear, centre), ratio, parts, usual)

@@ -35,10 +35,6 @@ class PartNet(NamedTuple):
             raise ValueError("the part detectors have too few outputs")
         return self
 
-    def plain(self) -> tuple:
-        """As bare tuples, which numba takes in several microseconds less."""
-        return tuple(map(tuple, self))
-
 
 class Peaks(NamedTuple):
     """K candidates in a patch's pixels."""
@@ -72,10 +68,10 @@ def net_input(patch: Array) -> Array:
 
 
 @kernel
-def find_peaks(plain: tuple, patch: Array, least: Array) -> Peaks:
-    """Each part's local maxima above its `least` score, in a float32 grey patch. `plain` is from `PartNet.plain`."""
-    trunk = forward(Network(*plain[0]), net_input(patch))
-    maps, (rows, columns, channels) = forward(Network(*plain[1]), trunk), trunk.shape
+def find_peaks(net: PartNet, patch: Array, least: Array) -> Peaks:
+    """Each part's local maxima above its `least` score, in a float32 grey patch. The net is held."""
+    trunk = forward(net.trunk, net_input(patch))
+    maps, (rows, columns, channels) = forward(net.scores, trunk), trunk.shape
     cells, count = np.empty((rows * columns * PARTS, 3), np.int64), 0
     for row in range(rows):
         for column in range(columns):
@@ -91,7 +87,7 @@ def find_peaks(plain: tuple, patch: Array, least: Array) -> Peaks:
     for at in range(count):
         for channel in range(channels):
             features[0, at, channel] = trunk[cells[at, 0], cells[at, 1], channel]
-    frames = forward(Network(*plain[2]), features)
+    frames = forward(net.frames, features)
     for at in range(count):
         row, column, part = cells[at, 0], cells[at, 1], cells[at, 2]
         out, height = frames[0, at, FRAME_OUTPUTS * part :], HEAD_HEIGHT * (FEATURE_ZOOM if part else 1.0)

@@ -24,8 +24,10 @@ class Proposal(NamedTuple):
     usual: Array  # (F,) complex: where the model expects each
 
     def moved(self, motion: Similarity) -> Proposal:
-        places = (motion.apply(each) if len(each) else each for each in self[2:])
-        return Proposal(self.head.moved(motion), self.log_ratio, *places)
+        head, log_ratio, parts, usual = self
+        if len(parts):
+            parts, usual = motion.apply(parts), motion.apply(usual)
+        return Proposal(head.moved(motion), log_ratio, parts, usual)
 
 
 def seed_at(head: Head, log_ratio: float = 0.0) -> Proposal:

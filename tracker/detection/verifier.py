@@ -52,4 +52,4 @@ class Verifier:
         return (first + second) / 2, Head._make((a + b) / 2 for a, b in zip(head, last))  # type: ignore[operator]
 
     def log_odds(self, score: float, log_ratio: float) -> float:
-        return float(self.calibration @ (score, log_ratio, 1))
+        return math.sumprod(self.calibration.tolist(), (score, log_ratio, 1))

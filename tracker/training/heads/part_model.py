@@ -46,7 +46,7 @@ def _on_heads(net: PartNet, places: Places, least: Array, count: int) -> tuple[l
         truth = scene.labels[0].head
         seeds = [head for *_, head, _ in seeds_in(net, scene, least, 0.35 * truth.height) if is_hit(truth, head)]
         if seeds:
-            looks.append(look_at(net.plain(), scene.pixels, places.pick(seeds)))
+            looks.append(look_at(net, scene.pixels, places.pick(seeds)))
             yaws.append(truth.yaw)
     if not looks:
         raise DataError("the part detectors have learned to find no head; check the boxes, or give a larger --effort")
@@ -91,7 +91,7 @@ def learn_detector(net: PartNet, places: Places, samples: int, seeds: Sequence[f
     false += [places.anywhere() for _ in range(photos - len(false))]
     heads, clutter = (
         Look._make(map(np.array, zip(*each)))
-        for each in (looks, [look_at(net.plain(), scene.pixels, head) for scene, head in false])
+        for each in (looks, [look_at(net, scene.pixels, head) for scene, head in false])
     )
     appearance = _appearance(heads, clutter)
     gains = np.einsum("spkc,pc->spk", heads.cues, appearance[:, :CUES], order="C") + appearance[:, CUES:]

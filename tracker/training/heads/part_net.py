@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tracker.compute.held import held
 from tracker.compute.jit import helper, kernel
 from tracker.compute.resample import crop, size_of
 from tracker.constellation.detector import head_of
@@ -142,10 +143,10 @@ def part_loss(scores: Tensor, frames: Tensor, targets: Tensor) -> Tensor:
 
 def seeds_in(net: PartNet, scene: Scene, least: Array, min_face: float) -> Iterator[tuple[int, float, Head, Head]]:
     """Each peak's part and score, the head that it stands for, and a box around the peak at its level's size."""
-    plain = net.plain()
+    net = held(net)
     for tile in plan_tiles(GRID, *size_of(scene.pixels), min_face):
         frame, height = tile.to_frame, HEAD_HEIGHT * tile.step
-        peaks = find_peaks(plain, tile.patch(scene.pixels), least)
+        peaks = find_peaks(net, tile.patch(scene.pixels), least)
         for part, score, place, centre, linear in zip(*(field.tolist() for field in peaks)):
             around = Head(frame.apply(place), height, USUAL_ASPECT * height)
             yield part, score, head_of(linear, centre).moved(frame), around
