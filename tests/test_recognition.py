@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 from scripted import TUNING, head, looks, move
 
 from tracker.compute.resample import as_pixels
@@ -254,3 +255,14 @@ def test_only_a_change_of_the_whole_face_is_a_splice(rng, changed_rows, expected
     watch.begin(as_pixels(first), place)
     assert watch.suddenness(as_pixels(first), place) is None
     assert watch.suddenness(as_pixels(second), place) == expected
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize("change", [lambda a: np.minimum(2.5 * a, 255), lambda a: gaussian_filter(a, 7)])
+def test_a_new_exposure_or_focus_is_no_splice(rng, change, backwards):
+    picture = np.kron(rng.uniform(0, 256, (12, 12)), np.ones((8, 8)))
+    first, second = (as_pixels(each.astype(np.uint8)) for each in (picture, change(picture))[:: -1 if backwards else 1])
+    watch, place = Watch(0, PRIORS), Head(47.5 + 47.5j, 128.0, 96.0)
+    watch.begin(first, place)
+    assert watch.suddenness(first, place) is None
+    assert watch.suddenness(second, place) < 0.25

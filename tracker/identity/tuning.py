@@ -62,5 +62,5 @@ class IdentityTuning:
     calm_delay: float = 2.0  # and so waits this many longest intervals more
     least_change: float = 0.03  # of a head's picture, as 1 - correlation, that matters
     sudden: tuple[float, float] = (4.0, 25.0)  # times its usual change: from which it is sudden, and is a splice
-    widespread: tuple[float, float] = (0.02, 0.08)  # the median cell's change, between which it becomes a splice
+    widespread: tuple[float, float] = (0.02, 0.055)  # the median cell's change, between which it becomes a splice
     change_rate: float = 0.2  # the newest frame's share in that usual change

@@ -3,6 +3,7 @@
 import cmath
 import math
 
+import cv2
 import numpy as np
 
 from tracker.compute.jit import float32, kernel
@@ -39,9 +40,16 @@ def _change(pixels: Array, centre: complex, height: float, roll: float, last: Ar
 
 
 def _median_change(first: Array, second: Array) -> float:
-    """The squared change of the median cell, against the contrast. A grimace leaves most cells as they were."""
-    first, second = ((each - each.mean()) / (each.std() + 1e-6) for each in (first, second))
-    return float(np.median((first - second) ** 2))
+    """The squared change of the median cell, against the contrast. A grimace leaves most cells as they were.
+
+    A new exposure keeps the cells in their order of brightness, and a new focus blurs one picture. Neither counts.
+    """
+    changes = []
+    for one, other in ((first, second), (second, first)):
+        levels = other.ravel() / (other.std() + 1e-6)
+        for source in (one, cv2.GaussianBlur(one, (3, 3), 0, borderType=cv2.BORDER_REPLICATE)):
+            changes.append(np.median((np.sort(levels) - levels[source.argsort(None, stable=True)]) ** 2))
+    return float(min(changes))
 
 
 class Watch:
