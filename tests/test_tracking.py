@@ -57,6 +57,15 @@ def test_another_person_in_the_same_place_gets_another_id(gap):
     assert [face.id for face in results[10 + gap].faces] == [1]
 
 
+def test_a_speaker_keeps_their_id_when_all_around_them_changes_and_the_light_too():
+    image = frames("sway")[0]
+    lit = cv2.convertScaleAbs(image, alpha=2)
+    x, y, width, height = map(round, tracker.find_faces(image)[0].box)
+    slide, inset = 255 - lit, np.s_[y - 10 : y + height + 10, x - 10 : x + width + 10]
+    slide[inset] = lit[inset]
+    assert ids(follow([image] * 5 + [slide] * 2)) == [[0]] * 7
+
+
 def in_sways_place(image):
     """The occluder clip's face, pasted where the sway clip has its own."""
     to, origin = motion("sway")[0], motion("occluder")[0]

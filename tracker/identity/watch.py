@@ -74,7 +74,11 @@ class Watch:
         if change <= limit:
             return None
         size = 1.0 if change >= most * usual else math.log(change / (least * usual), most / least)
-        return min(size, float(np.interp(_median_change(self.before, self.glimpse), tuning.widespread, (0, 1))))
+        return min(size, self.breadth())
+
+    def breadth(self) -> float:
+        """Of the last change: 0 if most of the face looks as it did, and 1 if it is as unlike as another's."""
+        return float(np.interp(_median_change(self.before, self.glimpse), self.tuning.widespread, (0, 1)))
 
     def is_due(self, time: float) -> bool:
         if time < self.due:
