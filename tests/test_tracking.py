@@ -66,6 +66,14 @@ def test_a_speaker_keeps_their_id_when_all_around_them_changes_and_the_light_too
     assert ids(follow([image] * 5 + [slide] * 2)) == [[0]] * 7
 
 
+@pytest.mark.parametrize(("clip", "jump"), [("sway", 60), ("occluder", -60), ("occluder", -70 - 30j), ("turn", 60)])
+def test_a_face_that_jumps_by_half_its_width_is_not_fitted_by_its_half(clip, jump):
+    image = frames(clip)[0]
+    results = follow([image] * 3 + [moved(image, Similarity(1, jump))] * 2)
+    assert ids(results) == [[0]] * 5
+    assert abs(shapes(results[3:]) - jump - shapes(results)[2]).mean(1).max() < 2
+
+
 def in_sways_place(image):
     """The occluder clip's face, pasted where the sway clip has its own."""
     to, origin = motion("sway")[0], motion("occluder")[0]

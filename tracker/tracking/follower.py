@@ -5,7 +5,7 @@ Each step returns an outcome, or None if there is no head. None of them changes 
 
 from tracker.detection.model import Detection, HeadModel
 from tracker.fitting.fitter import Fit, Fitter
-from tracker.geometry import USUAL_ASPECT, Array, Head
+from tracker.geometry import USUAL_ASPECT, Array, Head, overlap
 from tracker.tracking.templates import find_template, template_of
 from tracker.tracking.track import COASTING, DETECTED, FITTED, Outcome, Track
 from tracker.tracking.tuning import TrackTuning
@@ -56,6 +56,8 @@ class Follower:
                 return Outcome(FITTED, expected, fit, last.log_odds, exact=True)
 
         seen, fit = self._verify(pixels, expected, fit)
+        if abrupt and (fit or seen.log_odds > tuning.keep_head) and (whole := self._whole_face(pixels, expected, fit)):
+            return whole
         if fit:
             return self._recognised(pixels, seen, fit, exact=True, abrupt=abrupt)
         if seen.log_odds <= tuning.keep_head:
@@ -63,6 +65,17 @@ class Follower:
         if seen.log_odds > tuning.keep_head:
             return self.start(pixels, seen, abrupt=abrupt)
         return self._coast(pixels, track, expected, time)
+
+    def _whole_face(self, pixels: Array, expected: Head, fit: Fit | None) -> Outcome | None:
+        """After a jump, half a face passes for a covered one. If so, there is a better fit close beside it."""
+        tuning = self.tuning
+        if fit and fit.log_odds > tuning.plain_fit:
+            return None
+        near = self.heads.search_near(pixels, expected, tuning.search_reach)
+        if near.log_odds <= tuning.plain_head or overlap(near.head, expected) < tuning.alone:
+            return None
+        outcome, least = self.start(pixels, near, abrupt=True), fit.log_odds + tuning.better_fit if fit else 0
+        return outcome if outcome and outcome.fit and outcome.fit.log_odds > max(least, tuning.sure_fit) else None
 
     def _box(self, detected: Head, fit: Fit | None) -> Head:
         """Checked landmarks give the better box. Others wander, and would lead the verifier astray."""

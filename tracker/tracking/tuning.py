@@ -18,6 +18,7 @@ class TrackTuning:
     clutter_fit: float = 3.0  # the clearest part of a fit on clutter seldom passes it
     sure_turn: float = 3.0  # its growth since the last frame is taken as it stands, and it may turn fast
     verifying_fit: float = 4.0  # it stands in for the verifier of a head model that has none
+    better_fit: float = 2.0  # by which a cold start must beat it after a jump, as that forgets the person's shape
     hopeful_fit: float = 2.0  # taken off its confidence: it was calibrated on crops, which start better than detections
     plain_fit: float = 7.0  # real faces usually reach it; clutter, profiles and printed faces do not
 
