@@ -195,15 +195,15 @@ def test_a_held_tuple_reads_as_it_was_and_is_freed():
     assert watched() is None
 
 
-@pytest.mark.parametrize("inputs", [1, 17, 20, 32, 48, 80])
+@pytest.mark.parametrize("inputs", [1, 2, 3, 15, 16, 17, 20, 32, 39, 40, 48, 80])
 @pytest.mark.parametrize("beyond", [(0, 0), (1, 0), (0, 1), (3, 4)])
-@given(seeds, st.integers(1, 3), st.integers(1, 2), st.sampled_from([16, 32, 48, 64, 80, 112]), st.floats(0, 1))
+@given(seeds, st.integers(1, 3), st.integers(1, 2), st.sampled_from([16, 32, 48, 64, 80, 112, 192]), st.floats(0, 1))
 def test_a_layer_skips_nothing_but_zeros(inputs, beyond, seed, size, stride, outputs, share):
     rng, shape = np.random.default_rng(seed), (size + beyond[0], size + beyond[1], inputs)
     maps = (rng.normal(size=shape) * (rng.random(shape) < share)).astype(np.float32)
     weights, padding = rng.normal(size=(size, size, inputs, outputs)), int(rng.integers(size))
     layer = Layer(weights, rng.normal(size=outputs), stride, padding, rectified=False)
-    np.testing.assert_allclose(forward(Network.pack([layer]), maps), convolve(maps, layer), atol=0.08)
+    np.testing.assert_allclose(forward(Network.pack([layer]), maps), convolve(maps, layer), atol=0.05)
 
 
 def test_kernels_multiply_complex_numbers_plainly_and_other_numba_code_as_python_does():
