@@ -131,6 +131,13 @@ def _table(block: Array, size: int, coarse: bool) -> Array:
 
 
 @leaf
+def _clear(out: Array, first: int, end: int) -> None:
+    """In whole vectors, so it may spill."""
+    for at in range(first, end, LANES):
+        store_rounded(out, at, zeros())
+
+
+@leaf
 def _quantise(maps: Array, rows: int, length: int, border: int, padding: int, most: int, out: Array) -> float:
     """Fill `out` with rows of integers up to `most`, each between `border` zeros, and all between `padding` rows.
 
@@ -144,16 +151,15 @@ def _quantise(maps: Array, rows: int, length: int, border: int, padding: int, mo
     gain, pitch, done = float32(1) / unit, length + 2 * border, 0
     if not padding:
         rows, length, pitch = 1, rows * length, rows * length
-    for row in range(rows + 1):
-        first = (row + padding) * pitch + border if row < rows else (rows + 2 * padding) * pitch + 1
-        for at in range(done, first, LANES):
-            store_rounded(out, at, zeros())
-        if row < rows:
-            for at in range(0, length - LANES + 1, LANES):
-                store_rounded(out, first + at, load(maps, row * length + at) * gain)
-            for at in range(length - length % LANES, length):
-                out[first + at] = np.int32(np.rint(maps[row * length + at] * gain))
+    for row in range(rows):
+        first = (row + padding) * pitch + border
+        _clear(out, done, first)
+        for at in range(0, length - LANES + 1, LANES):
+            store_rounded(out, first + at, load(maps, row * length + at) * gain)
+        for at in range(length - length % LANES, length):
+            out[first + at] = np.int32(np.rint(maps[row * length + at] * gain))
         done = first + length
+    _clear(out, done, (rows + 2 * padding) * pitch + 1)
     return unit
 
 
