@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from tracker.btsm.eyes import gaze_of
 from tracker.btsm.person import learned
-from tracker.btsm.solid import KNOT_STEP, KNOTS, SolidPrior, mode_rows, stranger
+from tracker.btsm.solid import KNOT_STEP, KNOTS, SolidPrior, mode_rows, narrowed, stranger
 from tracker.btsm.solid_em import Measurement, solid_update
 
 POINTS, IDENTITIES, EXPRESSIONS = 21, 4, 3
@@ -85,6 +85,15 @@ def test_it_recovers_known_parameters(seed):
     assert fit.state == pytest.approx(state, abs=0.01)
     assert (fit.linear, fit.shift) == pytest.approx((linear, shift), abs=0.03)
     assert fit.solid == pytest.approx(prior.mean + (state[2:] @ prior.modes[:, : 3 * POINTS]).reshape(3, -1), abs=0.1)
+
+
+def test_narrowed_modes_are_a_tighter_prior_on_the_identity_alone():
+    prior, seen, start, _ = scene(0, noise=8.0)
+    wary = stranger(prior)._replace(precision=4 * np.eye(IDENTITIES))
+    expected = solid_update(prior, wary, seen, *start, 30)
+    fit = solid_update(narrowed(prior, 0.5), stranger(prior), seen, *start, 30)
+    assert abs(fit.solid - expected.solid).max() < 0.01
+    assert abs(fit.solid - solid_update(prior, stranger(prior), seen, *start, 30).solid).max() > 0.5
 
 
 def test_the_shape_lies_between_the_model_and_the_observation():

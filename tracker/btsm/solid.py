@@ -45,6 +45,13 @@ def identity_count(prior: SolidPrior) -> int:
     return len(prior.modes) - len(prior.expression_mean)
 
 
+def narrowed(prior: SolidPrior, share: float) -> SolidPrior:
+    """With this share of its identity's spread."""
+    modes = prior.modes.copy()
+    modes[: len(modes) - len(prior.expression_mean)] *= share
+    return prior._replace(modes=modes)
+
+
 @kernel
 def stranger(prior: SolidPrior) -> Person:
     count = identity_count(prior)

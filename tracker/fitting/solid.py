@@ -8,7 +8,7 @@ from tracker.btsm.em import Estimate
 from tracker.btsm.learned import FACE, blended
 from tracker.btsm.model import ShapeModel
 from tracker.btsm.search import RANKS, Step
-from tracker.btsm.solid import ANGLES, identity_count, mean_seen_from
+from tracker.btsm.solid import ANGLES, identity_count, mean_seen_from, narrowed
 from tracker.btsm.solid_model import EYE_EXPRESSIONS, SMILES, twin_expression
 from tracker.compute.held import held
 from tracker.compute.resample import wide_enough
@@ -30,7 +30,7 @@ class SolidFitter(LearnedFitter):
     def __init__(self, model: ShapeModel, tuning: FitTuning, steadiness: float) -> None:
         assert model.solid
         self.solid = solid = model.solid
-        prior, count = solid.prior, len(model.prior.mean)
+        prior, count = narrowed(solid.prior, tuning.identity_spread), len(model.prior.mean)
         self._millimetres = extent(mean_seen_from(prior, 0.0, 0.0)) / model.extent  # in a unit of the flat model
         super().__init__(model, "btsm", tuning, steadiness, solid.wide)
         self.start_yaw = self.keep_yaw = math.inf

@@ -108,6 +108,9 @@ class FitTuning:
     wide_share: float = 0.8  # the wide net's weight against the narrow one, on a cold start and on a doubtful face
     doubts: tuple[float, float] = (1.3, 1.55)  # sigmas against the usual ones, over which that weight sets in
 
+    # Of the scans' spread. The points' errors are shared, so with all of it one view would invent a depth.
+    identity_spread: float = 0.45  # chosen on how well one view of a sitter foretells the others
+
     flow_modes: int = 16
     turn_spreads: tuple[float, float] = (0.5, 0.5)  # radians of azimuth and elevation, as two of flow's modes
     solid_flex: float = 0.03  # `flex` for those modes
