@@ -7,6 +7,7 @@ from helpers import blurred_return, empty_scene, follow, frames, motion, moved, 
 
 import tracker
 from tracker.compute.resample import as_pixels
+from tracker.detection.verifier import Verifier
 from tracker.geometry import Head, Similarity
 from tracker.identity.model import IdentityModel
 from tracker.tracking.scene import Scene
@@ -55,6 +56,23 @@ def test_another_person_in_the_same_place_gets_another_id(gap):
     blank = np.full_like(frames("sway")[0], 90)
     results = follow(frames("sway")[:1] * 10 + [blank] * gap + frames("occluder")[:1] * 5)
     assert [face.id for face in results[10 + gap].faces] == [1]
+
+
+def clutter(seed):
+    coarse = np.random.default_rng(seed).integers(0, 256, (14, 18), np.uint8)
+    return cv2.cvtColor(cv2.resize(coarse, (480, 360), interpolation=cv2.INTER_CUBIC), cv2.COLOR_GRAY2BGR)
+
+
+def test_a_face_that_vanishes_is_not_fitted_to_what_was_behind_it():
+    assert not any(follow([frames("sway")[0]] * 2 + [clutter(seed)])[-1].faces for seed in range(60))
+
+
+def test_a_doubtful_fit_alone_keeps_a_head_for_a_second_or_two(monkeypatch):
+    image, follower = cv2.GaussianBlur(frames("sway")[0], (0, 0), 9), tracker.Tracker()
+    assert follower.update(image, 0).faces
+    monkeypatch.setattr(Verifier, "log_odds", lambda *_: -20.0)
+    found = [follower.update(image, index / 30).faces for index in range(1, 100)]
+    assert found[25][0].landmarks is not None and not found[-1]
 
 
 def test_a_speaker_keeps_their_id_when_all_around_them_changes_and_the_light_too():

@@ -40,9 +40,9 @@ class Follower:
 
     def follow(self, pixels: Array, track: Track, time: float) -> Outcome | None:
         tuning, last, fit, abrupt = self.tuning, track.latest, None, False
-        motion = track.motion.expected(time, tuning)
+        motion, seconds = track.motion.expected(time, tuning), time - track.motion.time
         if last.fit and self.warm_start:
-            warm = self.fitter.warm(pixels, last.fit, motion, time - track.motion.time)
+            warm = self.fitter.warm(pixels, last.fit, motion, seconds)
             fit, abrupt = warm if warm.log_odds > tuning.keep_fit else None, warm.abrupt
         expected = self.fitter.head(fit) if fit and self.fitter.self_checking else last.head.moved(motion)
         if fit and fit.log_odds < tuning.sure_turn and expected.height < tuning.shrinkage * track.sure_height:
@@ -51,15 +51,23 @@ class Follower:
         if fit and not abrupt:  # a good enough fit needs no verifier
             if fit.log_odds > tuning.sure_fit and last.unchecked < tuning.check_frames:
                 template = self._template(pixels, expected, fit) if last.template is None else last.template
-                return Outcome(FITTED, expected, fit, last.log_odds, last.unchecked + 1, template, True)
+                vouched = last.vouched and last.vouched + seconds
+                return Outcome(FITTED, expected, fit, last.log_odds, last.unchecked + 1, template, True, False, vouched)
             if fit.log_odds > tuning.plain_fit and last.log_odds > tuning.plain_head:
                 return Outcome(FITTED, expected, fit, last.log_odds, exact=True)
 
-        seen, fit = self._verify(pixels, expected, fit)
+        seen, vouched = self.heads.recheck(pixels, expected), 0.0
+        if fit and seen.log_odds > tuning.keep_head and not self._needs_fit:
+            fit = fit if self._belongs(fit, seen.head) else None
+        elif fit and self._vouches(fit, abrupt, last.vouched):
+            seen, vouched = Detection(expected, 0.0), last.vouched + seconds
+        elif seen.log_odds <= tuning.keep_head:
+            fit = None
         if abrupt and (fit or seen.log_odds > tuning.keep_head) and (whole := self._whole_face(pixels, expected, fit)):
             return whole
         if fit:
-            return self._recognised(pixels, seen, fit, exact=True, abrupt=abrupt)
+            outcome = self._recognised(pixels, seen, fit, exact=True, abrupt=abrupt)
+            return outcome and outcome._replace(vouched=vouched)
         if seen.log_odds <= tuning.keep_head:
             seen, abrupt = self.heads.search_near(pixels, expected, tuning.search_reach), True
         if seen.log_odds > tuning.keep_head:
@@ -92,17 +100,15 @@ class Follower:
         template = self._template(pixels, head, fit)
         return Outcome(FITTED if fit else DETECTED, head, fit, seen.log_odds, 0, template, exact, abrupt)
 
-    def _verify(self, pixels: Array, expected: Head, fit: Fit | None) -> tuple[Detection, Fit | None]:
-        """The head where it is expected, and the fit if that belongs to it."""
-        seen, tuning = self.heads.recheck(pixels, expected), self.tuning
-        found = seen.log_odds > tuning.keep_head
-        if fit and found and not self._needs_fit:
-            belongs = abs(seen.head.yaw) < self.fitter.keep_yaw and agree(self.fitter.head(fit), seen.head, tuning)
-            return seen, fit if belongs else None
-        # The observer may know a face that the verifier does not.
-        if fit and (fit.log_odds > tuning.sure_fit or self.fitter.clearest_log_odds(fit) > tuning.clutter_fit):
-            return Detection(expected, 0.0), fit
-        return seen, fit if found else None
+    def _belongs(self, fit: Fit, head: Head) -> bool:
+        return abs(head.yaw) < self.fitter.keep_yaw and agree(self.fitter.head(fit), head, self.tuning)
+
+    def _vouches(self, fit: Fit, abrupt: bool, seconds: float) -> bool:
+        """The observer may know a face that the verifier does not. But it can also fit what a face has left bare."""
+        tuning, clearest = self.tuning, self.fitter.clearest_log_odds(fit)
+        if self.heads.verifier and (abrupt or seconds > tuning.vouch_seconds):
+            return clearest > tuning.plain_fit
+        return fit.log_odds > tuning.sure_fit or clearest > tuning.clutter_fit
 
     def _coast(self, pixels: Array, track: Track, expected: Head, time: float) -> Outcome | None:
         template = track.latest.template

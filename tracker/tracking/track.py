@@ -43,6 +43,7 @@ class Outcome(NamedTuple):
     template: Array | None = None  # its picture, for coasting
     exact: bool = False  # landmarks were followed here from the last frame
     abrupt: bool = False  # it jumped, or its picture did, so it may be someone else
+    vouched: float = 0.0  # seconds for which only its fit has said that it is a head
     angles: Angles | None = None  # to report, while they still differ from the measured ones
 
 

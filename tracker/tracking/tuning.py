@@ -34,6 +34,7 @@ class TrackTuning:
 
     # Following. Distances are in head heights.
     check_frames: int = 30  # how often the verifier looks at a face whose fit is sure but not plain
+    vouch_seconds: float = 1.0  # for which a fit keeps a head that the verifier rejects, unless a part of it is plain
     agree_distance: float = 0.3  # within which a fit's box and a detection are one head
     agree_growth: tuple[float, float] = (0.65, 1.5)  # and the ratio of their heights
     shrinkage: float = 0.8  # of a head's last sure height, below which a doubtful fit has slid onto a part of it
