@@ -58,6 +58,33 @@ def test_another_person_in_the_same_place_gets_another_id(gap):
     assert [face.id for face in results[10 + gap].faces] == [1]
 
 
+def dissolve(first, second, count, through_black=False):
+    shares = np.arange(1, count + 1) / count
+    weights = np.c_[1 - 2 * shares, 2 * shares - 1].clip(0) if through_black else np.c_[1 - shares, shares]
+    return [cv2.addWeighted(first, old, second, new, 0) for old, new in weights]
+
+
+@pytest.mark.parametrize("count", [8, 15, 24])
+def test_a_dissolve_to_another_person_gives_another_id_and_one_to_the_same_does_not(count):
+    image, face = frames("sway")[0], np.s_[70:260, 170:310]
+    for source, expected in ((in_sways_place(image), [1]), (image, [0])):
+        after = 255 - image
+        after[face] = source[face]
+        assert ids(follow([image] * 40 + dissolve(image, after, count) + [after] * 3))[-1] == expected
+
+
+def test_a_dissolve_or_a_fade_through_black_ends_in_one_cut_and_a_pan_or_a_dimming_in_none():
+    def cuts(images):
+        scene = Scene(TrackTuning())
+        return [i for i, each in enumerate(images) if scene.advance(as_pixels(each))[1] and i]
+
+    first, second = frames("sway")[0], clutter(0)
+    assert cuts([first] * 3 + dissolve(first, second, 12) + [second] * 9) == [15]
+    assert len(cuts([first] * 3 + dissolve(first, second, 40, through_black=True) + [second] * 9)) == 1
+    assert cuts([first] * 3 + dissolve(first, first, 40, through_black=True) + [first] * 9) == []
+    assert cuts([np.roll(first, 6 * min(step, 30), 1) for step in range(40)]) == []
+
+
 def clutter(seed):
     coarse = np.random.default_rng(seed).integers(0, 256, (14, 18), np.uint8)
     return cv2.cvtColor(cv2.resize(coarse, (480, 360), interpolation=cv2.INTER_CUBIC), cv2.COLOR_GRAY2BGR)

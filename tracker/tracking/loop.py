@@ -165,7 +165,8 @@ class FrameLoop:
         elif outcome.state is not COASTING:
             suddenness = track.watch.suddenness(pixels, outcome.head)
             if cut:  # or the camera was knocked, or a slide has changed beside the speaker
-                return priors.abruptly.towards(priors.over_a_cut, track.watch.breadth())
+                breadth = 1.0 if self.scene.dissolved else track.watch.breadth()
+                return priors.abruptly.towards(priors.over_a_cut, breadth)
             if suddenness is not None or outcome.abrupt or coasted:
                 return priors.abruptly.towards(priors.over_a_splice, suddenness or 0.0)
             if track.watch.is_due(time):

@@ -50,6 +50,9 @@ class TrackTuning:
     most_height: float = 2.0  # of the frame's longer side
     cut: float = 0.45  # the correlation between two frames' thumbnails below which the scene has changed
     blank: float = 0.03  # a thumbnail's standard deviation, of full brightness, below which it shows no scene
+    dissolve_frames: int = 64  # within which a dissolve must pass `cut`
+    dissolve_step: float = 0.003  # the least by which a frame lowers that correlation while it goes on
+    mixture: float = 0.5  # the most by which a frame within it misses a mixture, against its distance from an end
 
     # Motion.
     turn_rate: float = math.radians(150)  # a second, at which a pose that has no landmarks behind it may change
