@@ -85,6 +85,17 @@ def test_a_dissolve_or_a_fade_through_black_ends_in_one_cut_and_a_pan_or_a_dimmi
     assert cuts([np.roll(first, 6 * min(step, 30), 1) for step in range(40)]) == []
 
 
+@pytest.mark.parametrize("bars", [(0, 0), (60, 0), (0, 500), (60, 100)])
+def test_black_bars_hide_no_cut(bars):
+    def changes(images):
+        scene, widths = Scene(TrackTuning()), [(bars[0],) * 2, (bars[1],) * 2, (0, 0)]
+        return [scene.advance(as_pixels(np.pad(each, widths))) for each in images][1:]
+
+    first, second = frames("sway")[0], clutter(0)
+    assert changes([first, frames("sway")[1], second]) == [(False, False), (True, True)]
+    assert changes([first, *dissolve(first, second, 12), second])[-2:] == [(False, False), (True, True)]
+
+
 def clutter(seed):
     coarse = np.random.default_rng(seed).integers(0, 256, (14, 18), np.uint8)
     return cv2.cvtColor(cv2.resize(coarse, (480, 360), interpolation=cv2.INTER_CUBIC), cv2.COLOR_GRAY2BGR)
