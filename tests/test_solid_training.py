@@ -148,23 +148,6 @@ def test_labelled_covers_reach_their_faces(recipe):
         read_source(replace(source, covers=source.meshes))
 
 
-def test_a_teachers_points_replace_the_meshes_but_not_in_the_open_stage(recipe):
-    from tracker.training.solid.portraits import read_source
-    from tracker.training.solid.sources import read_recipe
-
-    points = [true_points(frame)[:68] @ [1, 1j] + miss for frame, miss in ((1, 0), (4, 1), (8, 50))]
-    np.savez(recipe.parent / "taught.npz", files=["1.jpg", "4.jpg", "8.jpg"], points=points, angles=[[0.1, 0.2]] * 3)
-    recipe.write_text(recipe.read_text().replace("open = true", 'taught = "taught.npz", open = true'))
-    whole = read_recipe(recipe)
-    before, after = read_source(whole.opened().faces[0]), read_source(whole.faces[0])
-    assert all(face.points is None for face in before)
-    assert [face.photo for face in after] == [face.photo for face in before] + [recipe.parent / "photos/1.jpg"]
-    assert (np.array([after[i].points for i in (-1, 1, 2)]) == points).all() and after[0].points is None
-    assert after[1].mesh is not None and after[2].mesh is None and after[2].angles.tolist() == [0.1, 0.2]
-    with pytest.raises(DataError, match=r"meshes\.npz: not a file from models/label_points\.py"):
-        read_source(replace(whole.faces[0], taught=whole.faces[0].meshes))
-
-
 def test_training_resumes_from_its_checkpoint(tmp_path):
     torch = pytest.importorskip("torch")
     from tracker.training.nets import CHECKPOINT_STEPS, Spec, Stack, optimise

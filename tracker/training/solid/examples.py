@@ -64,7 +64,7 @@ def real_face(prior: SolidPrior, portrait: Portrait, fit: SolidEstimate) -> Face
     """Points that nobody placed are the fit's."""
     known, points = np.isfinite(portrait.points), portrait.points.copy()
     points[: ibug.POINTS] = np.where(known[: ibug.POINTS], points[: ibug.POINTS], fit.shape)
-    weights = np.where(known, 1 if portrait.trusted else BY_MODEL, np.isfinite(points) * FILLED_IN)
+    weights = np.where(known, 1 if portrait.by_people else BY_MODEL, np.isfinite(points) * FILLED_IN)
     return _face(prior, portrait.photo, points, weights, fit.state[:ANGLES], portrait.expression, portrait.covered)
 
 

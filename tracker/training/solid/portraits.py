@@ -23,18 +23,17 @@ MESH_OUTLINE, MESH_LIMIT = 12, 62
 # What Face Landmarker reads on most resting faces: the 80th percentile on the London Set's neutral portraits.
 RESTING = {"brow": 0.18, "eyeLook": 0.12, "mouthPucker": 0.11, "mouthShrugLower": 0.4, "": 0.02}
 EYE_SPAN_MM = 90
-COVERS_UNKNOWN, ANGLES_UNKNOWN = np.full(ibug.POINTS, np.nan), np.full(2, np.nan)
+COVERS_UNKNOWN = np.full(ibug.POINTS, np.nan)
 
 
 class Labelled(NamedTuple):
     """One face as its source gives it."""
 
     photo: Path
-    points: Array | None  # (68,) complex, by people or a teacher; NaN where they placed none
+    points: Array | None  # (68,) complex, by people; NaN where they placed none
     mesh: Array | None  # (478, 3)
     expression: Array | None  # (E,)
     covered: Array = COVERS_UNKNOWN  # (68,) probabilities
-    angles: Array = ANGLES_UNKNOWN  # for want of a mesh
 
 
 class Portrait(NamedTuple):
@@ -42,7 +41,7 @@ class Portrait(NamedTuple):
     points: Array  # (70,) complex, with the pupils; NaN where unknown
     angles: Array  # azimuth and elevation; NaN if unknown
     expression: Array  # (E,); NaN where unknown
-    trusted: bool  # its points are people's, or those of a teacher that has learned from them
+    by_people: bool
     covered: Array = COVERS_UNKNOWN
 
 
@@ -86,30 +85,8 @@ def _covers(source: Source) -> dict[Path, Array]:
 
 def read_source(source: Source) -> list[Labelled]:
     """Where it has a labels.csv, only the photos of its training split."""
-    covers, faces = _covers(source), _faces(source)
-    if source.taught:
-        faces = _with_taught(faces, source.photos, source.taught)
-    return [face._replace(covered=covers.get(face.photo, COVERS_UNKNOWN)) for face in faces]
-
-
-def _with_taught(faces: Sequence[Labelled], folder: Path, labels: Path) -> list[Labelled]:
-    """The faces keep their order, and so the same ones are held out. Those that had no mesh follow."""
-    try:
-        with np.load(labels) as file:
-            rows = zip(file["files"], file["points"].reshape(-1, ibug.POINTS).astype(complex), file["angles"])
-    except (OSError, ValueError, KeyError, EOFError) as error:
-        raise DataError(f"{labels}: not a file from models/label_points.py ({error})") from error
-    known = {face.photo: face for face in faces}
-    for name, points, angles in rows:
-        face = known.get(folder / name, Labelled(folder / name, None, None, None))
-        if abs(angles[0]) > np.radians(MESH_LIMIT) or not _is_the_same_face(face.mesh, points):
-            face = face._replace(mesh=None, expression=None)
-        known[face.photo] = face._replace(points=points, angles=angles)
-    return list(known.values())
-
-
-def _is_the_same_face(mesh: Array | None, points: Array) -> bool:
-    return mesh is not None and abs(_flat(mesh)[ibug.MESH_VERTICES[:-2]] - points).mean() < 0.08 * extent(points)
+    covers = _covers(source)
+    return [face._replace(covered=covers.get(face.photo, COVERS_UNKNOWN)) for face in _faces(source)]
 
 
 def _faces(source: Source) -> list[Labelled]:
@@ -125,9 +102,8 @@ def _faces(source: Source) -> list[Labelled]:
         if len(points) != ibug.POINTS:
             raise DataError(f"{origin}: {len(points)} points, where iBUG's mark-up has {ibug.POINTS}")
         mesh, expression = meshes.get(photo, (None, None))
-        faces.append(
-            Labelled(photo, points, *((mesh, expression) if _is_the_same_face(mesh, points) else (None, None)))
-        )
+        same = mesh is not None and abs(_flat(mesh)[ibug.MESH_VERTICES[:-2]] - points).mean() < 0.08 * extent(points)
+        faces.append(Labelled(photo, points, *((mesh, expression) if same else (None, None))))
     return faces
 
 
@@ -191,7 +167,7 @@ def _framed(photo: Array, points: Array, backdrop: Array | None) -> tuple[Array,
 
 
 def _labels(face: Labelled, mesh_map: Array, mean: Array) -> tuple[Array, Array, Array]:
-    points, angles = np.full(ibug.POINTS + 2, UNKNOWN), face.angles
+    points, angles = np.full(ibug.POINTS + 2, UNKNOWN), np.full(2, np.nan)
     if face.mesh is not None:
         points = _flat(solid := mesh_map @ face.mesh)
         angles = _angles_of(solid, mean)

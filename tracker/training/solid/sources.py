@@ -7,7 +7,7 @@ from pathlib import Path
 from tracker.errors import DataError
 from tracker.io.annotations import read_text
 
-PATHS = "photos", "meshes", "covers", "taught"  # among a source's fields
+PATHS = "photos", "meshes", "covers"  # among a source's fields
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,6 @@ class Source:
     points: str | None = None  # labelled by people: "ibug" for .pts files, or "cfp" for its 30 in labels.csv
     meshes: Path | None = None  # model-labelled: from models/label_faces.py
     covers: Path | None = None  # model-labelled: from models/label_covers.py
-    taught: Path | None = None  # model-labelled: from models/label_points.py
     open: bool = False  # anyone may use what is learned from it
     at_lens: bool = False  # its people look into the lens
     ahead: bool = False  # they look where their heads point
@@ -35,8 +34,7 @@ class Recipe:
     faces: tuple[Source, ...]
 
     def opened(self) -> Recipe:
-        """A teacher has learned from the other sources, so its labels are left out too."""
-        return replace(self, faces=tuple(replace(source, taught=None) for source in self.faces if source.open))
+        return replace(self, faces=tuple(source for source in self.faces if source.open))
 
     @property
     def paths(self) -> list[Path]:

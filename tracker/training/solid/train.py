@@ -64,13 +64,14 @@ def prepare(sources: Sequence[Source], mesh: HeadMesh, scenes: Sequence[Array], 
     mesh_map = learn_mesh_map([face for faces in splits[0] for face in faces])
     loaded = [[load_portraits(faces, mesh_map, plain.mean, scenes, progress) for faces in split] for split in splits]
     everyone = [portrait for portraits in loaded[0] for portrait in portraits]
-    best = [each for each in everyone if each.trusted] or everyone
-    prior = learn_convention(plain, best[:: 1 + len(best) // 5000])
+    prior = learn_convention(
+        plain, [each for each in everyone if each.by_people] or everyone[:: 1 + len(everyone) // 3500]
+    )
 
     def fitted(source: Source, portraits: list) -> Fitted:
         pairs = ((portrait, fit_portrait(prior, portrait)) for portrait in progress(portraits, "Fitting the head"))
         kept = [
-            (portrait, fit) for portrait, fit in pairs if portrait.trusted or abs(fit.misfit).mean() < WORST_MESH_MM
+            (portrait, fit) for portrait, fit in pairs if portrait.by_people or abs(fit.misfit).mean() < WORST_MESH_MM
         ]
         return Fitted(source, [portrait for portrait, _ in kept], [fit for _, fit in kept])
 
