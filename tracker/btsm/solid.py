@@ -48,7 +48,7 @@ def identity_count(prior: SolidPrior) -> int:
 def narrowed(prior: SolidPrior, share: float) -> SolidPrior:
     """With this share of its identity's spread."""
     modes = prior.modes.copy()
-    modes[: len(modes) - len(prior.expression_mean)] *= share
+    modes[: identity_count(prior)] *= share
     return prior._replace(modes=modes)
 
 
