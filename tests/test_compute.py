@@ -121,6 +121,29 @@ def test_a_view_is_the_area_mean_of_the_interpolated_image(seed, step, channels,
     )
 
 
+@given(seeds, st.floats(2, 90), st.integers(1, 20))
+def test_a_coarse_crop_weighs_every_pixel_under_it(seed, step, size):
+    rng = np.random.default_rng(seed)
+    image, centre = rng.integers(0, 256, (*rng.integers(40, 200, 2), 3), np.uint8), rng.uniform(0, 150, 2)
+    fine = ((np.arange(size * 2000) + 0.5) / 2000 - size / 2) * step
+    down, across = (
+        np.array([np.interp(middle + fine, range(side), pixel).reshape(size, -1).mean(1) for pixel in np.eye(side)])
+        for middle, side in zip(centre[::-1], image.shape)
+    )
+    expected = down.T @ (image @ [0.114, 0.587, 0.299]) @ across
+    found = crop(as_pixels(image), Similarity(step, complex(*centre)), size)
+    np.testing.assert_allclose(found, expected, atol=0.1 + step / 200)  # each row's product is rounded down
+
+
+@given(seeds, st.floats(0.3, 40), st.floats(-3.2, 3.2))
+def test_a_grey_picture_gives_the_same_crop_however_it_is_stored(seed, scale, angle):
+    rng = np.random.default_rng(seed)
+    grey, alpha = rng.integers(0, 256, (2, *rng.integers(1, 150, 2)), np.uint8)
+    view = Similarity(scale * np.exp(1j * angle), complex(*rng.uniform(-20, 170, 2)))
+    for channels in ([grey] * 3, [grey] * 3 + [alpha]):
+        assert (crop(as_pixels(np.dstack(channels)), view, 9) == crop(as_pixels(grey), view, 9)).all()
+
+
 @given(st.floats(0.4, 5), st.floats(-3.2, 3.2))
 def test_a_crop_is_where_its_view_says(scale, angle):
     ramp = np.add.outer(np.arange(128), np.arange(128)).astype(np.uint8)

@@ -1,4 +1,4 @@
-"""Vectors of short integers, for the nets: rounding to them, listing those that are not zero, and byte products."""
+"""Vectors of short integers: rounding to them, listing those that are not zero, and byte products."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ def narrow_byte_products(builder: Any, unsigned: list[Any], signed: list[Any]) -
 
 @intrinsic
 def store_rounded(_: Any, array: Any, index: Any, values: Any) -> Any:
-    """Into an int16 or uint8 array."""
+    """Into an array of 8 or 16 bits."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         kind, limits = ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES), np.iinfo(array.dtype.name)
@@ -48,7 +48,7 @@ def store_rounded(_: Any, array: Any, index: Any, values: Any) -> Any:
         at = addresses(context, builder, signature, arguments)(arguments[1], kind)
         builder.store(builder.trunc(words, kind), at, align=1)
 
-    is_short = holds(array, types.int16) or holds(array, types.uint8)
+    is_short = any(holds(array, kind) for kind in (types.int16, types.uint16, types.uint8))
     return (types.void(array, types.intp, VECTOR), generate) if is_short else None
 
 

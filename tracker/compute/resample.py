@@ -5,35 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tracker.compute.filters import BLOCK, RUN, SAMPLES, WHOLE_ACROSS, WHOLE_DOWN, blend_block, blend_runs
+from tracker.compute.integers import store_rounded
 from tracker.compute.jit import helper, kernel, leaf
-from tracker.compute.simd import (
-    LANES,
-    aligned,
-    clip,
-    interpolate,
-    load,
-    load_grey,
-    prefetch,
-    ramp,
-    store,
-    transpose,
-    whole_vectors,
-    zeros,
-)
+from tracker.compute.simd import LANES, aligned, clip, interpolate, load, ramp, rounded, store, whole_vectors, zeros
 from tracker.geometry import Array, Similarity
 
 DEEPEST = 2.0  # rows that a sample of a search's view averages over
 GLANCED_PIXELS = 100.0  # the most under one sample, so a head of up to 260 pixels is judged on crops as in training
-AHEAD = 96  # bytes along a row that are asked for early
+GREY_BITS = 15
+GREY = 0, 3735, 22970, 1 << GREY_BITS  # the running sum of the shares of blue, green and red
 
 
 class Taps(NamedTuple):
-    """For samples in whole vectors. Each is a weighted sum of `length` pixels that follow one another."""
+    """For samples in whole vectors. Each is a weighted sum of pixels that follow one another."""
 
-    pixels: Array  # those that are read, rising
-    slots: Array  # each sample's first place in `pixels`
-    weights: Array  # (samples, whole vectors)
-    length: int
+    starts: Array  # (samples,)
+    weights: Array  # (pixels, samples) uint16
 
 
 def as_pixels(image: Array) -> Array:
@@ -49,94 +37,70 @@ def size_of(image: Array) -> tuple[int, int]:
 
 
 @leaf
-def _tent_area(x: Any) -> Any:
-    """The area of the unit tent between 0 and x."""
-    x = clip(x, -1, 1)
-    return x - 0.5 * x * abs(x)
+def _ramp_area(x: Any) -> Any:
+    """The area up to x under a ramp that rises from 0 to 1 between those."""
+    within = clip(x, 0, 1)
+    return 0.5 * within * within + clip(x - 1, 0, math.inf)
 
 
 @helper
-def _taps(first: float, step: float, width: float, count: int, limit: int) -> Taps:
+def _taps(first: float, step: float, width: float, count: int, limit: int, whole: int) -> Taps:
     """Where `count` samples, `step` apart, take their values from in a row of `limit` pixels. Edges repeat.
 
     A sample is the mean of the linearly interpolated image over `width` pixels, which shifts exactly with
     the image. Rounded or point samples would add jitter of their own.
     """
-    length, known, samples = min(math.ceil(width) + 2, limit), 0, whole_vectors(count)
-    pixels, slots = np.empty(count * length, np.int64), np.empty(samples, np.int64)
-    weights, last = np.empty((samples, whole_vectors(length)), np.float32), limit - 1.0
+    length, samples = min(math.ceil(width) + 2, limit), whole_vectors(count)
+    starts, reaches = np.empty(samples, np.int64), np.empty(samples, np.float32)
+    weights = np.empty((length, samples), np.uint16)
     for i in range(samples):
-        low = min(last, max(-width, first + min(i, count - 1) * step - width / 2))
-        left, right = max(low, 0.0), min(low + width, last)
-        start = min(int(left), limit - length)
-        for pixel in range(max(start, pixels[known - 1] + 1) if known else start, start + length):
-            pixels[known] = pixel
-            known += 1
-        slots[i] = known - length
-        for tap in range(0, length, LANES):
-            area = _tent_area(right - start - tap - ramp()) - _tent_area(left - start - tap - ramp())
-            store(weights, i * weights.shape[1] + tap, area * (1 / width))
-        if left > low or right < low + width:
-            weights[i, 0] += (left - low) / width
-            weights[i, length - 1] += (low + width - right) / width
-    return Taps(pixels[:known], slots, weights, length)
+        low = min(limit - 1.0, max(-width, first + min(i, count - 1) * step - width / 2))
+        starts[i] = start = min(int(max(low, 0.0)), limit - length)
+        reaches[i] = start + 1 - low
+    for i in range(0, samples, LANES):
+        given = zeros()
+        for tap in range(length - 1):  # the running sum is what is rounded, so that the weights add up exactly
+            reach = load(reaches, i) + tap
+            covered = rounded(clip((_ramp_area(reach) - _ramp_area(reach - width)) * (whole / width), given, whole))
+            store_rounded(weights, tap * samples + i, covered - given)
+            given = covered
+        store_rounded(weights, (length - 1) * samples + i, whole - given)
+    return Taps(starts, weights)
 
 
-@leaf
-def _blend(lines: Array, origin: int, taps: Taps, first: int, block: Array) -> None:
-    """Fill `block` with LANES samples from `first` on. `lines` has a vector for each slot from `origin` on."""
-    slots, weights = taps.slots, taps.weights
-    for offset in range(0, LANES, 4):  # four sums at a time do not wait for one another
-        i, j = np.uint64(first + offset), np.uint64(first + offset + 1)
-        k, m = np.uint64(first + offset + 2), np.uint64(first + offset + 3)
-        a = b = c = d = zeros()
-        for tap in range(taps.length):
-            at, column = (tap - origin) * LANES, np.uint64(tap)
-            a += weights[i, column] * load(lines, slots[i] * LANES + at)
-            b += weights[j, column] * load(lines, slots[j] * LANES + at)
-            c += weights[k, column] * load(lines, slots[k] * LANES + at)
-            d += weights[m, column] * load(lines, slots[m] * LANES + at)
-        store(block, offset * LANES, a)
-        store(block, (offset + 1) * LANES, b)
-        store(block, (offset + 2) * LANES, c)
-        store(block, (offset + 3) * LANES, d)
-
-
-@leaf
-def _read_grey(pixels: Array, rows: Array, left: int, lines: Array) -> None:
-    _, width, channels = pixels.shape
-    for line in range(len(rows)):
-        at = rows[line] * width + left
-        prefetch(pixels, at * channels + AHEAD)  # the processor cannot foresee so many rows at once
-        if channels == 3:
-            store(lines, line * LANES, load_grey(pixels, at, 3))
-        else:
-            store(lines, line * LANES, load_grey(pixels, at, 1) if channels == 1 else load_grey(pixels, at, 4))
+@helper
+def _by_colour(weights: Array, channels: int) -> Array:
+    """The weights of pixels, shared out among their bytes as `blend_runs` takes them."""
+    length, samples = weights.shape
+    shared = np.zeros((-(-length * channels // RUN), samples, RUN), np.int16)
+    for tap in range(length):
+        for channel in range(min(channels, 3)):
+            run, place = divmod(tap * channels + channel, RUN)
+            before, after = (GREY[channel], GREY[channel + 1]) if channels > 1 else (GREY[0], GREY[3])
+            for i in range(samples):
+                weight = weights[tap, i]
+                shared[run, i, place] = (weight * after >> GREY_BITS) - (weight * before >> GREY_BITS)
+    return shared
 
 
 @helper
 def _sample(pixels: Array, first: complex, step: float, depth: float, rows: int, columns: int) -> Array:
-    """Grey samples `step` apart from the point `first`, each the mean over `step` by `depth` pixels.
-
-    They lie row by row. LANES rows are made at a time, which fit the nearest cache.
-    """
-    height, width, _ = pixels.shape
-    down, across = _taps(first.imag, step, depth, rows, height), _taps(first.real, step, step, columns, width)
-    left, right = min(across.pixels[0], width - LANES), across.pixels[-1] + 1
-    lines, band = aligned(LANES * down.length * LANES), aligned((right - left + LANES) * LANES)
-    block, out = aligned(LANES * LANES), aligned(whole_vectors(rows) * columns + LANES)
-    for top in range(0, rows, LANES):
-        low, high = down.slots[top], down.slots[top + LANES - 1] + down.length
-        needed = down.pixels[low:high]
-        for column in range(left, right, LANES):
-            start = min(column, width - LANES)
-            _read_grey(pixels, needed, start, lines)
-            _blend(lines, low, down, top, block)
-            transpose(block, band, (start - left) * LANES, LANES)
-        # From the right, so that what the last block spills into the next row is overwritten.
-        for start in range(whole_vectors(columns) - LANES, -1, -LANES):
-            _blend(band, left - across.pixels[0], across, start, block)
-            transpose(block, out, top * columns + start, columns)
+    """Grey samples `step` apart from the point `first`, each the mean over `step` by `depth` pixels, row by row."""
+    height, width, channels = pixels.shape
+    tops, down = _taps(first.imag, step, depth, rows, height, WHOLE_DOWN)
+    starts, weights = _taps(first.real, step, step, columns, width, WHOLE_ACROSS)
+    across, pitch = _by_colour(weights, channels), width * channels
+    left, right = min(starts[0] * channels, pitch - BLOCK), (starts[-1] + len(weights)) * channels
+    for i in range(len(starts)):
+        starts[i] = starts[i] * channels - left
+    line, out = np.empty(right - left + BLOCK, np.int16), aligned(rows * columns + SAMPLES)
+    for row in range(rows):
+        top, ahead = tops[row] * pitch, (tops[min(row + 1, rows - 1)] - tops[row]) * pitch
+        for byte in range(left, right, BLOCK):
+            at = min(byte, pitch - BLOCK)
+            blend_block(pixels, down, line, (row, top + at, pitch, ahead, at - left))
+        for column in range(0, columns, SAMPLES):
+            blend_runs(line, starts, across, out, (column, row * columns + column))
     return out
 
 
@@ -156,7 +120,7 @@ def _turned(square: Array, side: int, turn: complex, size: int) -> Array:
 def _view(pixels: Array, centre: complex, linear: complex, depth: float, rows: int, columns: int) -> Array:
     """Only a square view can be turned."""
     step = abs(linear)
-    if pixels.shape[2] not in (1, 3, 4) or pixels.shape[1] < LANES:
+    if pixels.shape[2] not in (1, 3, 4) or pixels.shape[1] < BLOCK:
         raise ValueError("pixels are grey, BGR or BGRA, and wide enough")
     if not (0 < step < 1e5 and abs(centre) < 1e12 and rows > 0 and columns > 0):
         raise ValueError("a view is empty or boundless")
@@ -177,8 +141,8 @@ def square_view(pixels: Array, view: Similarity, size: int) -> Array:
 
 
 def wide_enough(pixels: Array) -> Array:
-    """The same picture, with at least a vector of pixels in a row."""
-    return pixels if pixels.shape[1] >= LANES else as_pixels(np.pad(pixels, [(0, 0), (0, LANES), (0, 0)], "edge"))
+    """The same picture, with at least a block of pixels in a row."""
+    return pixels if pixels.shape[1] >= BLOCK else as_pixels(np.pad(pixels, [(0, 0), (0, BLOCK), (0, 0)], "edge"))
 
 
 def upright(pixels: Array, first: complex, step: float, rows: int, columns: int) -> Array:

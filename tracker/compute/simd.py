@@ -18,10 +18,8 @@ from tracker.compute.jit import helper
 from tracker.geometry import Array
 
 LANES = 16
-QUARTER = 4  # shuffles that stay within runs of so many lanes are cheap on every processor
 FLOATS, WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
-BLUE, GREEN, RED, WHOLE = 3735, 19235, 9798, 1 << 15  # the shares of grey
 FUSED = ("contract",)
 
 
@@ -52,10 +50,10 @@ def spread(builder: Any, kind: Any, value: Any) -> Any:
 
 
 def pair_products(builder: Any, first: Any, second: Any) -> Any:
-    """Emit the sums of neighbouring products of HALVES. It is one instruction, with twice the work of a float32 one."""
-    wide = ir.VectorType(ir.IntType(32), 2 * LANES)
+    """Emit the sums of neighbouring products of int16. It is one instruction, with twice the work of a float32 one."""
+    wide = ir.VectorType(ir.IntType(32), first.type.count)
     products = builder.mul(builder.sext(first, wide), builder.sext(second, wide))
-    return builder.add(*(shuffle(builder, products, products, list(range(i, 2 * LANES, 2))) for i in (0, 1)))
+    return builder.add(*(shuffle(builder, products, products, list(range(i, wide.count, 2))) for i in (0, 1)))
 
 
 def data_of(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
@@ -69,11 +67,11 @@ def holds(array: Any, dtype: Any = types.float32) -> bool:
 
 
 def addresses(context: Any, builder: Any, signature: Any, arguments: Any, position: int = 0) -> Any:
-    """A function that emits the address of a vector in an array argument."""
+    """A function that emits the address of a vector, or of one value, in an array argument."""
     array = context.make_array(signature.args[position])(context, builder, arguments[position])
 
     def at(index: Any, kind: Any = FLOATS) -> Any:
-        for end in (0, kind.count - 1) if context.enable_boundscheck else ():
+        for end in (0, getattr(kind, "count", 1) - 1) if context.enable_boundscheck else ():
             cgutils.do_boundscheck(context, builder, builder.add(index, index.type(end)), array.nitems)
         return builder.bitcast(builder.gep(array.data, [index]), kind.as_pointer())
 
@@ -146,6 +144,11 @@ def clip(_: Any, values: Any, low: Any, high: Any) -> Any:
         return _clipped(builder, *_vectors(context, builder, signature, arguments))
 
     return VECTOR(values, low, high), generate
+
+
+@intrinsic
+def rounded(_: Any, values: Any) -> Any:
+    return VECTOR(VECTOR), lambda _, builder, __, given: call(builder, f"llvm.rint.v{LANES}f32", FLOATS, *given)
 
 
 @intrinsic
@@ -242,64 +245,3 @@ def store(_: Any, array: Any, index: Any, values: Any) -> Any:
         builder.store(arguments[2], addresses(context, builder, signature, arguments)(arguments[1]), align=4)
 
     return (types.void(array, types.intp, VECTOR), generate) if holds(array) else None
-
-
-@intrinsic(prefer_literal=True)
-def load_grey(_: Any, pixels: Any, index: Any, channels: Any) -> Any:
-    """The grey of LANES uint8 pixels from the pixel `index` on. `channels` is a constant: 1, 3 (BGR) or 4."""
-    if not isinstance(channels, types.IntegerLiteral) or not holds(pixels, types.uint8):
-        return None
-    count = channels.literal_value
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        at, start = addresses(context, builder, signature, arguments), builder.mul(*arguments[1:])
-        kind = ir.VectorType(ir.IntType(8), LANES)
-        if count == 1:
-            return builder.uitofp(builder.load(at(start, kind), align=1, typ=kind), FLOATS)
-        offsets = [min(count * pixel, (count - 1) * LANES) for pixel in range(0, LANES, QUARTER)]
-        raw = _joined(builder, [at(builder.add(start, start.type(each)), kind) for each in offsets], kind)
-        blues = [count * lane - offsets[lane // QUARTER] + lane // QUARTER * LANES for lane in range(LANES)]
-
-        def weighted(first: int, second: int, shares: list[int]) -> Any:
-            zero = raw.type.count
-            order = [byte for blue in blues for byte in (blue + first, zero, blue + second, zero)]
-            pairs = builder.bitcast(shuffle(builder, raw, raw.type(None), order), HALVES)
-            return pair_products(builder, pairs, HALVES(shares * LANES))
-
-        grey = builder.add(weighted(0, 1, [BLUE, GREEN // 2]), weighted(1, 2, [GREEN - GREEN // 2, RED]))
-        return builder.fmul(builder.sitofp(grey, FLOATS), FLOATS([1 / WHOLE] * LANES), flags=FUSED)
-
-    return VECTOR(pixels, types.intp, channels), generate
-
-
-@intrinsic
-def transpose(_: Any, source: Any, target: Any, index: Any, pitch: Any) -> Any:
-    """Write the columns of the LANES vectors at the start of `source` as rows, `pitch` apart from `index` on."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        given, wanted = (addresses(context, builder, signature, arguments, i) for i in (0, 1))
-        (first, step), kind = arguments[2:], ir.VectorType(FLOATS.element, QUARTER)
-        low = [lane // QUARTER * QUARTER + lane % QUARTER // 2 + lane % 2 * LANES for lane in range(LANES)]
-        zips = low, [lane + 2 for lane in low]
-        for column in range(0, LANES, QUARTER):
-            starts = [given(first.type(row * LANES + column), kind) for row in range(LANES)]
-            rows = [_joined(builder, starts[i::QUARTER], kind) for i in range(QUARTER)]
-            for _ in range(2):
-                rows = [shuffle(builder, rows[i], rows[i + 2], order) for i in range(2) for order in zips]
-            for i, row in enumerate(rows, column):
-                builder.store(row, wanted(builder.add(first, builder.mul(step, step.type(i)))), align=4)
-
-    return (types.void(source, target, types.intp, types.intp), generate) if holds(source) and holds(target) else None
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Ask for an element to be brought into the cache. It cannot fault."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        element = builder.gep(data_of(context, builder, signature, arguments, 0), [arguments[1]])
-        address = builder.bitcast(element, cgutils.voidptr_t)
-        reading, keep, of_data = map(ir.IntType(32), (0, 3, 1))
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, reading, keep, of_data)
-
-    return types.void(array, types.intp), generate
