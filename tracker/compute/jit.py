@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numba.core import event, types
 
-from tracker.compute import arithmetic  # noqa: F401
+from tracker.compute import arithmetic, shortcuts  # noqa: F401
 from tracker.compute.cache import KernelCache
 from tracker.compute.linking import KERNELS, KernelCompiler
 
