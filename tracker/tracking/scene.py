@@ -2,19 +2,54 @@
 
 from collections import deque
 
+import cv2
 import numpy as np
 
+from tracker.compute.jit import helper, kernel, leaf
 from tracker.compute.patches import correlation
 from tracker.detection.thumbnails import THUMBNAIL, thumbnail
 from tracker.geometry import Array
 from tracker.tracking.tuning import TrackTuning
 
+Bars = tuple[int, int]  # a thumbnail's rows at the top and at the bottom, and its columns at each side
 
-def _between_bars(lit: Array) -> slice:
-    """The rows that lie between two black bars of one size. Unlike darkness, a bar ends in a line."""
-    rows = lit.any(1)
-    bar = min(rows.argmax(), rows[::-1].argmax())
-    return slice(bar, -bar) if bar and 2 * np.count_nonzero(lit[bar + 1]) > lit.shape[1] else slice(None)
+
+@leaf
+def _bar(lit: Array, length: int) -> int:
+    """The lines in each of two black bars of one size. `lit` counts the cells of each line that are not black."""
+    bar = 0
+    while 2 * bar + 2 < len(lit) and lit[bar] == lit[-1 - bar] == 0:
+        bar += 1
+    return bar if 2 * lit[bar + 1] > length else 0  # unlike darkness, a bar ends in a line
+
+
+@helper
+def _bars(frame: Array, blank: float) -> Bars:
+    rows, columns = np.zeros(THUMBNAIL[0]), np.zeros(THUMBNAIL[1])
+    for row in range(len(rows)):
+        for column in range(len(columns)):
+            if frame[row, column, 0] > blank:
+                rows[row] += 1
+                columns[column] += 1
+    return _bar(rows, len(columns)), _bar(columns, len(rows))
+
+
+@kernel
+def _inside(frame: Array, bars: Bars) -> Array:
+    """Bars are the same in every shot, so with them any two would be alike."""
+    out = np.empty((THUMBNAIL[0] - 2 * bars[0], THUMBNAIL[1] - 2 * bars[1], 1), np.float32)
+    for row in range(out.shape[0]):
+        for column in range(out.shape[1]):
+            out[row, column, 0] = frame[bars[0] + row, bars[1] + column, 0]
+    return out
+
+
+@kernel
+def _likenesses(now: Array, before: Array, oldest: Array, blank: float) -> tuple[Bars, float, float]:
+    """What every frame asks for: its bars, and within them its correlation with two others."""
+    bars = _bars(now, blank)
+    picture = _inside(now, bars)
+    return bars, correlation(_inside(before, bars), picture), correlation(_inside(oldest, bars), picture)
 
 
 class Scene:
@@ -23,40 +58,32 @@ class Scene:
         self.now = self._last_visible = np.zeros((*THUMBNAIL, 1), np.float32)
         self.dissolved = False  # this frame's cut is the end of a dissolve
         self._shot = deque([self.now], tuning.dissolve_frames)
-        self._picture: tuple[slice, slice] | None = None  # within this frame's bars, if it may have any
+        self._bars = 0, 0  # of this frame
 
     def advance(self, pixels: Array) -> tuple[bool, bool]:
         """Whether this frame is unlike the last, and whether that is a cut. A dark frame or a flash is none."""
-        tuning, before, self.now, self._picture = self.tuning, self.now, thumbnail(pixels), None
-        if self.now[0, 0, 0] < tuning.blank:
-            lit = self.now[..., 0] > tuning.blank
-            self._picture = _between_bars(lit), _between_bars(lit.T)
-        is_alike = self._likeness(before, self.now) >= tuning.cut
-        if not is_alike:
-            self._shot.clear()
+        tuning, before, self.now = self.tuning, self.now, thumbnail(pixels)
         self._shot.append(self.now)
-        self.dissolved = is_alike and self._has_dissolved(before)
+        self._bars, to_last, to_oldest = _likenesses(self.now, before, self._shot[0], tuning.blank)
+        is_alike = to_last >= tuning.cut
+        self.dissolved = is_alike and to_oldest < tuning.cut and self._has_dissolved(before, to_oldest)
         if is_alike:
             return self.dissolved, self.dissolved
+        self._shot = deque([self.now], tuning.dissolve_frames)
         if self._is_visible(before):
             self._last_visible = before
         return True, self._is_visible(self.now) and self._likeness(self._last_visible, self.now) < tuning.cut
 
-    def _inside(self, frame: Array) -> Array:
-        """Bars are the same in every shot, so with them any two would be alike."""
-        return frame[self._picture].copy() if self._picture else frame
-
     def _likeness(self, first: Array, second: Array) -> float:
-        return correlation(self._inside(first), self._inside(second))
+        return correlation(_inside(first, self._bars), _inside(second, self._bars))
 
     def _is_visible(self, frame: Array) -> bool:
-        return bool(self._inside(frame).std() > self.tuning.blank)
+        return cv2.meanStdDev(_inside(frame, self._bars))[1].item() > self.tuning.blank
 
-    def _has_dissolved(self, before: Array) -> bool:
+    def _has_dissolved(self, before: Array, likeness: float) -> bool:
         """Whether the picture has just become another, by way of their mixtures or of darkness. A pan does neither."""
         tuning, now, oldest = self.tuning, self.now, self._shot[0]
-        likeness = self._likeness(oldest, now)
-        if likeness >= tuning.cut or likeness < self._likeness(oldest, before) - tuning.dissolve_step:
+        if likeness < self._likeness(oldest, before) - tuning.dissolve_step:
             return False
         if not self._is_visible(now):
             return False
@@ -65,7 +92,7 @@ class Scene:
         if not all(map(self._is_visible, shot[start:])):
             return self._is_visible(oldest)
         first, between = shot[start], shot[(start + len(shot) - 1) // 2]
-        whole, part = (self._inside(each - first).ravel() for each in (now, between))
+        whole, part = (_inside(each - first, self._bars).ravel() for each in (now, between))
         share = part @ whole / (whole @ whole)
         missed = np.median(abs(part - share * whole))
         return bool(missed < tuning.mixture * min(share, 1 - share) * np.median(abs(whole)))
