@@ -36,6 +36,15 @@ def _box(box_map: Array, b: Array) -> tuple[float, float, float, float]:
 
 
 @kernel
+def _mean(values: Array) -> float:
+    """On every frame, where NumPy's own takes several times as long."""
+    total = 0.0
+    for value in values:
+        total += value
+    return total / len(values)
+
+
+@kernel
 def _major_axis(shape: Array) -> float:
     """A size that a turn to profile does not shrink."""
     total, power, skew = 0j, 0.0, 0j
@@ -104,4 +113,4 @@ class ShapeModel:
 
     def log_mean_sigma(self, estimate: Estimate, sigma: Array) -> float:
         """The log of the mean sigma, as a share of the face's extent."""
-        return math.log(sum(sigma.tolist()) / (len(sigma) * self.extent * abs(estimate.pose.linear)))
+        return math.log(_mean(sigma) / (self.extent * abs(estimate.pose.linear)))

@@ -102,7 +102,8 @@ class Schedule:
             return list(self.tiles[:wanted])
         still, moving, fastest = tuning.full if taller_than else tuning.usual if known else tuning.eager
         pace = wanted, seconds / still, seconds / moving, seconds / fastest, tuning.plain_change
-        self._credit += _wait(self._state, thumbnail, np.array([head[:2] for head in known], complex).ravel(), pace)
+        places = np.fromiter([value for head in known for value in head[:2]], complex, 2 * len(known))
+        self._credit += _wait(self._state, thumbnail, places, pace)
         due: list[Tile] = []
         while self._credit > 0 and wanted and table[URGENCY, index := table[URGENCY, :wanted].argmax()] > 0:
             due.append(self.tiles[index])
