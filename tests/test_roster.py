@@ -70,6 +70,15 @@ def test_a_head_is_not_behind_one_that_took_its_place(gone):
     assert not gone.review(0.1)
 
 
+def test_a_head_is_not_behind_a_companion_who_appears_in_its_place():
+    roster = Roster(TUNING)
+    replaced, other = (admit(roster, head(x), looks(i), 0) for i, x in enumerate((100, 500)))
+    move(replaced, head(100), 0.1)
+    roster.keep_largest(0)
+    roster.admit(Outcome(DETECTED, head(100)), looks(1), other.id, 0.1)
+    assert not roster.review(0.1)
+
+
 def test_an_absent_track_cannot_coast(gone):
     with pytest.raises(AssertionError, match="from LOST to COASTING"):
         move(gone.absent[0], head(100), 1, COASTING)

@@ -24,11 +24,14 @@ class Roster:
         """Start following a newly found head: a known person's, or with None a newcomer's."""
         watch, track = Watch(time, self.gallery.tuning), self.track_of(person)
         self.returns += person is not None and (not track or track.state is UNPLACED)
+        has_jumped = person is not None and not (track and overlap(track.motion.head, outcome.head))
         if track:
             (self.absent if track in self.absent else self.present).remove(track)
             track.restart(outcome, watch, time)
         else:
             track = Track(self.gallery.enrol(descriptor) if person is None else person, outcome, watch, time)
+        if has_jumped:
+            track.note_arrival(time)
         self._seat(track)
         return track
 
@@ -88,10 +91,11 @@ class Roster:
         return all(other is track or overlap(other.motion.head, head) < self.tuning.alone for other in self.present)
 
     def _cover(self, track: Track, place: Head) -> Head | None:
-        """The head at `place` of someone whom this track has been seen with."""
+        """The head at `place` of someone whom this track has been seen with, unless it has just appeared there."""
         for other in self.present:
             is_companion = other.state is not COASTING and other.id in self.gallery.companions(track.id)
-            if is_companion and overlap(place, other.motion.head) > self.tuning.crowded:
+            has_passed = is_companion and other.arrival < track.seen_time
+            if has_passed and overlap(place, other.motion.head) > self.tuning.crowded:
                 return other.motion.head
         return None
 

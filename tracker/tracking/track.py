@@ -1,5 +1,6 @@
 """The life of a track, which docs/architecture.md draws. Nothing outside this file changes one."""
 
+import math
 from enum import Enum
 from typing import NamedTuple
 
@@ -48,10 +49,11 @@ class Outcome(NamedTuple):
 
 
 class Track:
-    __slots__ = ("clear", "cover", "id", "latest", "motion", "seen_time", "state", "sure_height", "watch")
+    __slots__ = ("arrival", "clear", "cover", "id", "latest", "motion", "seen_time", "state", "sure_height", "watch")
 
     def __init__(self, person: int, outcome: Outcome, watch: Watch, time: float) -> None:
         self.id, self.state = person, outcome.state
+        self.arrival = -math.inf  # when its person last came back anywhere but at their last place
         self.restart(outcome, watch, time)
 
     def _enter(self, state: State) -> None:
@@ -100,6 +102,9 @@ class Track:
 
     def note_clear(self) -> None:
         self.clear = self.motion
+
+    def note_arrival(self, time: float) -> None:
+        self.arrival = time
 
     def rename(self, person: int) -> None:
         self.id = person
