@@ -8,10 +8,11 @@ from helpers import blurred_return, empty_scene, follow, frames, motion, moved, 
 import tracker
 from tracker.compute.resample import as_pixels
 from tracker.detection.verifier import Verifier
+from tracker.fitting.tuning import FitTuning
 from tracker.geometry import Head, Similarity
 from tracker.identity.model import IdentityModel
 from tracker.tracking.scene import Scene
-from tracker.tracking.tuning import TrackTuning
+from tracker.tracking.tuning import TrackTuning, Tuning
 
 
 def centre(face):
@@ -149,6 +150,16 @@ def test_a_face_that_is_swapped_in_an_unchanged_scene_gets_a_new_id_and_a_cold_s
     results = follow([image] * 10 + [in_sways_place(image)] * 10 + [image] * 10)
     assert ids(results) == [[0]] * 10 + [[1]] * 10 + [[0]] * 10
     assert [index for index, result in enumerate(results) if result.timings.cold_starts] == [0, 10, 20]
+
+
+@pytest.mark.parametrize("shift", [0, 60, -60 - 20j, 50 + 40j])
+def test_two_who_change_tiles_in_a_call_take_their_ids_along_and_leave_no_box(shift):
+    first = frames("sway")[0]
+    second = moved(in_sways_place(first), Similarity(1, shift))
+    alike = Tuning(fit=FitTuning(continuous=-1))  # as two faces are whose crops correlate well
+    results = follow([np.hstack([first, second])] * 10 + [np.hstack([second, first])] * 3, tuning=alike)
+    orders = [[face.id for face in sorted(result.faces, key=lambda face: face.box)] for result in results]
+    assert orders[10:] == [orders[0][::-1]] * 3 and len(orders[0]) == 2
 
 
 @pytest.mark.parametrize(("remember", "expected"), [(None, [0, 1, 0, 1]), (60, [0, 1, 2, 3])])

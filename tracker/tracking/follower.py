@@ -63,7 +63,7 @@ class Follower:
             seen, vouched = Detection(expected, 0.0), last.vouched + seconds
         elif seen.log_odds <= tuning.keep_head:
             fit = None
-        if abrupt and (fit or seen.log_odds > tuning.keep_head) and (whole := self._whole_face(pixels, expected, fit)):
+        if abrupt and (fit or seen.log_odds > tuning.keep_head) and (whole := self.whole_face(pixels, expected, fit)):
             return whole
         if fit:
             outcome = self._recognised(pixels, seen, fit, exact=True, abrupt=abrupt)
@@ -74,7 +74,7 @@ class Follower:
             return self.start(pixels, seen, abrupt=abrupt)
         return self._coast(pixels, track, expected, time)
 
-    def _whole_face(self, pixels: Array, expected: Head, fit: Fit | None) -> Outcome | None:
+    def whole_face(self, pixels: Array, expected: Head, fit: Fit | None) -> Outcome | None:
         """After a jump, half a face passes for a covered one. If so, there is a better fit close beside it."""
         tuning = self.tuning
         if fit and fit.log_odds > tuning.plain_fit:

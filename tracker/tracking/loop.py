@@ -124,6 +124,8 @@ class FrameLoop:
         doubted = [self._look(pixels, track, prior, time) for track, prior in due if track in roster.present]
         if sightings := [*filter(None, doubted), *self._discover(pixels, seconds, thorough=changed or self._rescan)]:
             self._identify(pixels, sightings, time)
+            if cut:
+                roster.cut()
         occluded = roster.review(time)
         followed, latest = self.tuning.track.followed, [(track.id, track.latest) for track in roster.present]
         found: list[Reported] = [
@@ -183,11 +185,15 @@ class FrameLoop:
 
     def _look(self, pixels: Array, track: Track, prior: Prior, time: float) -> Sighting | None:
         """Take a followed head's descriptor, and learn from it. Returns it if it leaves a doubt who this is."""
-        roster, descriptor = self.roster, self._describe(pixels, track.latest, track)
+        roster, seen = self.roster, track.latest
+        # A fit that has slid over a splice would pass someone else off as too unclear to tell.
+        if prior.clear < 0 and seen.exact:
+            seen = self.follower.whole_face(pixels, seen.head, seen.fit) or seen
+        descriptor = self._describe(pixels, seen, track)
         sure = self.recogniser.is_sure(descriptor, track.id, prior)
         track.watch.described(time, sure)
         if not sure:
-            return Sighting(track.latest, descriptor, track, prior)
+            return Sighting(seen, descriptor, track, prior)
         roster.note_companions(track)
         if roster.is_alone(track.latest.head, track):
             roster.gallery.add(track.id, descriptor)
