@@ -257,6 +257,16 @@ def test_only_a_change_of_the_whole_face_is_a_splice(rng, changed_rows, expected
     assert watch.suddenness(as_pixels(second), place) == expected
 
 
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_caption_over_a_third_of_the_face_is_no_splice(rng, level):
+    bare = np.kron(rng.integers(100, 160, (12, 12)), np.ones((8, 8))).astype(np.uint8)
+    captioned = bare.copy()
+    captioned[64:] = level
+    watch, place = Watch(0, PRIORS), Head(47.5 + 47.5j, 128.0, 96.0)
+    watch.begin(as_pixels(bare), place)
+    assert [watch.suddenness(as_pixels(each), place) for each in (bare, captioned)] == [None, 0]
+
+
 @pytest.mark.parametrize("backwards", [False, True])
 @pytest.mark.parametrize("change", [lambda a: np.minimum(2.5 * a, 255), lambda a: gaussian_filter(a, 7)])
 def test_a_new_exposure_or_focus_is_no_splice(rng, change, backwards):

@@ -44,7 +44,8 @@ def _median_change(first: Array, second: Array) -> float:
 
     A new exposure keeps the cells in their order of brightness, and a new focus blurs one picture. Neither counts.
     """
-    changes = []
+    # A caption or a cover upsets that order, but leaves the other cells as bright as they were.
+    changes = [np.median((first - second) ** 2) / (max(first.var(), second.var()) + 1e-12)]
     for one, other in ((first, second), (second, first)):
         levels = other.ravel() / (other.std() + 1e-6)
         for source in (one, cv2.GaussianBlur(one, (3, 3), 0, borderType=cv2.BORDER_REPLICATE)):
