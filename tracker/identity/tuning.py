@@ -41,6 +41,7 @@ class IdentityTuning:
     smoothly: Prior = Prior(7.0, 7.0)
     abruptly: Prior = Prior(5.0, 3.0)  # by a jump, or after a time unrecognised
     over_a_splice: Prior = Prior(5.0, -2.0)  # where a calm face changed at once, in a scene that did not
+    over_a_plain_splice: Prior = Prior(1.0, -2.0)  # and still fits plainly, so that it has neither blurred nor gone
     over_a_cut: Prior = Prior(1.0, -2.0)
     # If they are absent, and it is just where they were a moment ago:
     nearby: Prior = Prior(4.0, 1.0)

@@ -170,7 +170,9 @@ class FrameLoop:
                 breadth = 1.0 if self.scene.dissolved else track.watch.breadth()
                 return priors.abruptly.towards(priors.over_a_cut, breadth)
             if suddenness is not None or outcome.abrupt or coasted:
-                return priors.abruptly.towards(priors.over_a_splice, suddenness or 0.0)
+                is_plain = outcome.fit and outcome.fit.log_odds > tuning.plain_fit
+                splice = priors.over_a_plain_splice if is_plain else priors.over_a_splice
+                return priors.abruptly.towards(splice, suddenness or 0.0)
             if track.watch.is_due(time):
                 return priors.smoothly
         return None
