@@ -11,7 +11,7 @@ from tracker.detection.verifier import Verifier
 from tracker.fitting.tuning import FitTuning
 from tracker.geometry import Head, Similarity
 from tracker.identity.model import IdentityModel
-from tracker.tracking.recognition import Evidence, Recogniser
+from tracker.identity.tuning import IdentityTuning
 from tracker.tracking.scene import Scene
 from tracker.tracking.tuning import TrackTuning, Tuning
 
@@ -164,15 +164,9 @@ def test_two_who_change_tiles_in_a_call_take_their_ids_along_and_leave_no_box(sh
 
 
 @pytest.mark.parametrize(("plain_fit", "expected"), [(7, [1]), (99, [0])])
-def test_at_a_splice_a_weak_descriptor_excuses_only_a_face_that_fits_poorly(monkeypatch, plain_fit, expected):
-    evidence, image = Recogniser.evidence, frames("sway")[0]
-
-    def weak(*arguments):
-        found = evidence(*arguments)
-        return Evidence(found.followed.clip(-1.5), found.returning.clip(-1.5), 0 * found.clearness)
-
-    monkeypatch.setattr(Recogniser, "evidence", weak)
-    tuning = Tuning(track=TrackTuning(plain_fit=plain_fit))
+def test_at_a_splice_a_weak_descriptor_excuses_only_a_face_that_fits_poorly(plain_fit, expected):
+    image, weak = frames("sway")[0], IdentityTuning(evidence=(-1.5, 14), clear=(8, 9))
+    tuning = Tuning(track=TrackTuning(plain_fit=plain_fit), identity=weak)
     assert ids(follow([image] * 10 + [in_sways_place(image)], tuning=tuning))[-1] == expected
 
 

@@ -16,6 +16,11 @@ class Prior(NamedTuple):
     unclear: float
     clear: float
 
+    @property
+    def is_splice(self) -> bool:
+        """The whole face has changed at once, so that a clear one is likelier to be someone else's."""
+        return self.clear < 0
+
     def at(self, clearness: float) -> float:
         return self.unclear + clearness * (self.clear - self.unclear)
 
