@@ -189,7 +189,7 @@ class FrameLoop:
         """Take a followed head's descriptor, and learn from it. Returns it if it leaves a doubt who this is."""
         roster, seen = self.roster, track.latest
         # A fit that has slid over a splice would pass someone else off as too unclear to tell.
-        if prior.is_splice and seen.exact:
+        if prior.is_splice and seen.exact and not seen.abrupt:  # else the follower has looked already
             seen = self.follower.whole_face(pixels, seen.head, seen.fit) or seen
         descriptor = self._describe(pixels, seen, track)
         sure = self.recogniser.is_sure(descriptor, track.id, prior)
