@@ -13,7 +13,7 @@ from tracker.compute.resample import as_pixels
 from tracker.fitting import temporal
 from tracker.fitting.aiming import look_again
 from tracker.fitting.flow import measure_flow
-from tracker.fitting.tuning import TemporalTuning
+from tracker.fitting.tuning import FitTuning, TemporalTuning
 from tracker.geometry import Similarity, as_complex, as_xy
 from tracker.identity.model import IdentityModel
 from tracker.io.model_files import load_model
@@ -45,16 +45,27 @@ def test_flow_recovers_a_known_deformation(rng):
     grid = axis + 1j * axis[:, None]
     after = sample(before[..., 0], grid - field(grid - field(grid)) + 45.5 + 45.5j)[..., None].astype(np.float32)
     stretch = as_xy(0.05 * points.conj()).reshape(1, -1).astype(np.float32)
-    found, misfit, _ = measure_flow(before, after + 0.3, points, np.zeros(40, complex), np.ones(40), stretch)
+    given = points, np.zeros(40, complex), np.ones(40), stretch, np.ones(1)
+    found, misfit, _ = measure_flow(before, after + 0.3, *given)
     assert abs(found - field(points)).max() < 0.05
-    assert 50 * misfit.mean() < measure_flow(before, texture(rng), points, 0 * points, np.ones(40), stretch)[1].mean()
+    assert 50 * misfit.mean() < measure_flow(before, texture(rng), *given).misfit.mean()
+    assert abs(measure_flow(before, after, *given[:-1], np.full(1, 1e-6)).amounts[0]) < 0.01
+
+
+def test_flow_stiffens_the_modes_that_are_idle():
+    still, fixed = filmed([frames("sway")[0]] * 60), TemporalTuning(idle_mode=1, active_mode=0)
+    tunings = Tuning(), Tuning(fit=FitTuning(temporal=fixed))
+    ours, theirs = (measures.jitter(as_xy(shapes(follow(still, tuning=each)))[10:]) for each in tunings)
+    assert ours < 0.98 * theirs
 
 
 def test_on_a_still_picture_the_temporal_prior_is_a_kalman_filter(rng):
     crop, points = Crop(texture(rng), Similarity(2j, 50 + 0j)), 50 + rng.uniform(-40, 40, (30, 2)) @ [1, 1j]
     first, second = (Observation(points + shift, np.ones(30), np.full(30, 2.0)) for shift in (0, 1e-4))
     modes, tuning = np.zeros((0, 60), np.float32), TemporalTuning(drift=2.0)
-    memory, fused = temporal.combine(temporal.remember(crop, first), crop, second, modes, 0.1, 1.0, tuning)
+    last = temporal.remember(crop, first)
+    flow = temporal.flow_to(last, crop, second.points, second.sigma, modes, tuning)
+    memory, fused = temporal.combine(last, crop, second, flow, 0.1, 1.0, tuning)
     variance = 1 + 2 * 0.1
     np.testing.assert_allclose(memory.variances, variance / (variance + 1), atol=1e-3)
     np.testing.assert_allclose(fused.points - points, 1e-4 * variance / (variance + 1), atol=1e-5)

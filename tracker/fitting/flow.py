@@ -1,5 +1,7 @@
 """Image motion at each landmark between two aligned crops: Lucas-Kanade, solved jointly under the shape prior."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tracker.compute.jit import kernel
@@ -11,15 +13,20 @@ POSE = 4  # the first unknowns: shift, scale and turn
 NOISE = 0.002  # the variance of a standardised pixel that matches well
 
 
+class Flow(NamedTuple):
+    motion: Array  # (N,) complex
+    misfit: Array  # (N,): the squared distance that it fails to explain
+    amounts: Array  # of each mode
+
+
 @kernel
 def measure_flow(
-    before: Array, after: Array, points: Array, guess: Array, trust: Array, modes: Array
-) -> tuple[Array, Array, Array]:
-    """Each point's motion from one square float32 crop to the next, and the squared distance it fails to explain,
-    and how much of each mode it has.
+    before: Array, after: Array, points: Array, guess: Array, trust: Array, modes: Array, variances: Array
+) -> Flow:
+    """From one square float32 crop to the next.
 
     Points are counted from the crop's centre. `guess` is a motion whose rigid part starts the search. `trust`
-    weighs the points. The rows of `modes` (K, 2N) are the motions of one standard deviation.
+    weighs the points. The rows of `modes` (K, 2N) are motions, whose amounts have these `variances`.
     """
     count, size, unknowns = len(points), len(before), POSE + len(modes)
     templates, tensors, weights = empty_templates(count), np.empty((count, 3), np.float32), np.empty(count)
@@ -40,7 +47,9 @@ def measure_flow(
         tensors[i, 0], tensors[i, 1], tensors[i, 2] = store_template(before, size, row * size + column, templates, i)
         basis[0, 2 * i], basis[1, 2 * i], basis[2, 2 * i], basis[3, 2 * i] = 1, 0, x / size, -y / size
         basis[0, 2 * i + 1], basis[1, 2 * i + 1], basis[2, 2 * i + 1], basis[3, 2 * i + 1] = 0, 1, y / size, x / size
+    precisions = np.ones(unknowns)
     for k in range(len(modes)):
+        precisions[POSE + k] = 1 / variances[k]
         for j in range(2 * count):
             basis[POSE + k, j] = modes[k, j]
 
@@ -60,14 +69,14 @@ def measure_flow(
                     weighted[k, 2 * i + 1] = weights[i] * (tensors[i, 1] * x + tensors[i, 2] * y)
                 for other in range(k + 1):
                     normal[k, other] = dot(weighted, k, basis, other)
-                normal[k, k] += 1
+                normal[k, k] += precisions[k]
             factorise(normal)
         for k in range(unknowns):
-            step[k] = dot(basis, k, pulls, 0) - amounts[k]
+            step[k] = dot(basis, k, pulls, 0) - precisions[k] * amounts[k]
         solve(normal, step)
         for k in range(unknowns):
             amounts[k] += step[k]
         mix(step, basis, moves)
         for i in range(count):
             motion[i] += complex(moves[0, 2 * i], moves[0, 2 * i + 1])
-    return motion, misfit, amounts[POSE:]
+    return Flow(motion, misfit, amounts[POSE:])

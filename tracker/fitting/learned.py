@@ -13,7 +13,7 @@ from tracker.compute.held import held
 from tracker.compute.resample import wide_enough
 from tracker.fitting.aiming import Aiming, look_again
 from tracker.fitting.fitter import FINEST, Fit, Fitter
-from tracker.fitting.temporal import Memory, combine, flow_modes, release_of, remember
+from tracker.fitting.temporal import Memory, combine, flow_modes, flow_to, release_of, remember
 from tracker.fitting.tuning import FitTuning, TemporalTuning
 from tracker.geometry import Array, Head, Similarity
 
@@ -68,7 +68,8 @@ class LearnedFitter(Fitter):
         poses = Similarity(*map(complex, start.pose)), (0.0, 0.0), last.missed, Similarity(*map(complex, motion))
         crop, seen, pose, missed, abrupt = look_again(self._aiming, wide_enough(pixels), before, *poses)
         if self._release < math.inf:
-            memory, seen = combine(before, crop, seen, self._modes, seconds, self._release, self._temporal)
+            flow = flow_to(before, crop, seen.points, seen.sigma, self._modes, self._temporal)
+            memory, seen = combine(before, crop, seen, flow, seconds, self._release, self._temporal)
         else:
             memory = remember(crop, seen)
         fit = self._estimate(crop, seen, Estimate(last.landmarks, pose, start.b, 0, 0.0), memory)

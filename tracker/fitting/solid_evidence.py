@@ -14,7 +14,7 @@ from tracker.compute.jit import kernel, leaf, routine
 from tracker.compute.resample import square_view
 from tracker.fitting.aiming import Aiming, look_again
 from tracker.fitting.measures import Direct, joined, lip_share, with_lips
-from tracker.fitting.temporal import Memory, combine, remember
+from tracker.fitting.temporal import Memory, combine, flow_to, remember
 from tracker.fitting.tuning import SolidTuning, TemporalTuning
 from tracker.geometry import Array, Similarity
 
@@ -134,7 +134,8 @@ def warm_evidence(
     crop, (seen, direct) = look.crop, _with_eyes(model, pixels, seen, look.pose, 1)
     if model.release < math.inf:
         modes = turning_modes(model.prior.mean, model.flow_turns, model.flow_moves, angles[0], angles[1])
-        memory, seen = combine(before, crop, seen, modes, seconds, model.release, model.temporal)
+        flow = flow_to(before, crop, seen.points, seen.sigma, modes, model.temporal)
+        memory, seen = combine(before, crop, seen, flow, seconds, model.release, model.temporal)
     else:
         memory = remember(crop, seen)
     moved = look.pose.linear / aimed.linear

@@ -11,8 +11,8 @@ import numpy as np
 
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.search import Crop, Observation
-from tracker.compute.jit import helper, kernel
-from tracker.fitting.flow import measure_flow
+from tracker.compute.jit import helper, kernel, leaf
+from tracker.fitting.flow import Flow, measure_flow
 from tracker.fitting.tuning import TemporalTuning
 from tracker.geometry import Array
 
@@ -28,6 +28,7 @@ class Memory(NamedTuple):
     sigma: Array  # (N,)
     trends: Array  # (N,) complex: the running mean of the observations' distance from the predictions
     amounts: Array  # of each of flow's modes, since the last frame
+    activity: Array  # the running mean of their squares; empty at first
     # For a backward pass:
     corrections: Array  # (N,) complex: how far this frame's observation moved each prediction, in the frame's pixels
     inherited: Array  # (N,): the share of each prediction's variance that it took over from the last frame
@@ -46,8 +47,9 @@ def release_of(steadiness: float) -> float:
 @helper
 def _blank(patch: Array, count: int, amounts: Array) -> Memory:
     points, trends = np.zeros(count, np.complex128), np.zeros(count, np.complex128)
-    corrections = np.zeros(count, np.complex128)
-    return Memory(patch, points, np.zeros(count), np.zeros(count), trends, amounts, corrections, np.zeros(count))
+    variances, sigma, activity = np.zeros(count), np.zeros(count), np.zeros(len(amounts))
+    corrections, inherited = np.zeros(count, np.complex128), np.zeros(count)
+    return Memory(patch, points, variances, sigma, trends, amounts, activity, corrections, inherited)
 
 
 @kernel
@@ -68,7 +70,7 @@ def rigid_motion(last: Memory, patch: Array) -> tuple[complex, complex]:
     few, trust, rigid = np.empty(count, np.complex128), np.empty(count), np.empty((0, 2 * count), np.float32)
     for i in range(count):
         few[i], trust[i] = last.points[3 * i], 1 / last.sigma[3 * i] ** 2
-    motion = measure_flow(last.patch, patch, few, np.zeros(count, np.complex128), trust, rigid)[0]
+    motion = measure_flow(last.patch, patch, few, np.zeros(count, np.complex128), trust, rigid, np.zeros(0)).motion
     turn = (motion[-1] - motion[0]) / (few[-1] - few[0] + 1e-9)
     return 1 + turn, motion[0] - turn * few[0]
 
@@ -78,23 +80,41 @@ def _squared(vector: complex) -> float:
     return vector.real**2 + vector.imag**2
 
 
+@leaf
+def _activity(last: Memory, mode: int) -> float:
+    return last.activity[mode] if len(last.activity) else 1.0
+
+
+@kernel
+def flow_to(last: Memory, crop: Crop, points: Array, sigma: Array, modes: Array, tuning: TemporalTuning) -> Flow:
+    """It starts from the `points` that were seen in the crop, if there are any. `modes` are in a crop's pixels."""
+    (patch, view), count = crop, len(last.points)
+    scale, undo = abs(view.linear), 1 / view.linear
+    guess, trust, variances = np.zeros(count, np.complex128), np.empty(count), np.empty(len(modes))
+    for i in range(count):
+        trust[i] = tuning.flow_trust / last.sigma[i] ** 2
+    for i in range(len(points)):
+        guess[i] = (points[i] - view.shift) * undo - last.points[i]
+        trust[i] = min(trust[i], tuning.flow_trust * (scale / sigma[i]) ** 2)
+    for k in range(len(modes)):  # a mode that has been idle would only pick up noise
+        variances[k] = min(tuning.idle_mode + tuning.active_mode * _activity(last, k), tuning.busiest_mode)
+    return measure_flow(last.patch, patch, last.points, guess, trust, modes, variances)
+
+
 @kernel
 def combine(
-    last: Memory, crop: Crop, seen: Observation, modes: Array, seconds: float, release: float, tuning: TemporalTuning
+    last: Memory, crop: Crop, seen: Observation, flow: Flow, seconds: float, release: float, tuning: TemporalTuning
 ) -> tuple[Memory, Observation]:
-    """Join this frame's observation with the prior from `seconds` ago. `modes` are flow's, in a crop's pixels."""
-    patch, view = crop
+    """Join this frame's observation with the prior from `seconds` ago."""
+    (patch, view), (motion, misfit, amounts) = crop, flow
     count, scale, undo = len(seen.points), abs(view.linear), 1 / view.linear
-    innovation, trust = np.empty(count, np.complex128), np.empty(count)
-    for i in range(count):
-        innovation[i] = (seen.points[i] - view.shift) * undo - last.points[i]
-        trust[i] = tuning.flow_trust / max(last.sigma[i], seen.sigma[i] / scale) ** 2
-    motion, misfit, amounts = measure_flow(last.patch, patch, last.points, innovation, trust, modes)
-    now = _blank(patch, count, amounts)
+    now, innovation = _blank(patch, count, amounts), np.empty(count, np.complex128)
+    for k in range(len(amounts)):
+        now.activity[k] = _activity(last, k) + tuning.activity_rate * (amounts[k] ** 2 - _activity(last, k))
     fused = Observation(np.empty(count, np.complex128), np.empty(count), np.empty(count), seen.extras)
     common_misfit = common_trend = 0.0
     for i in range(count):
-        innovation[i] -= motion[i]
+        innovation[i] = (seen.points[i] - view.shift) * undo - last.points[i] - motion[i]
         now.trends[i] = last.trends[i] + tuning.trend_rate * (innovation[i] - last.trends[i])
         common_trend += _squared(now.trends[i] * (scale / seen.sigma[i])) / count
         common_misfit += misfit[i] / count

@@ -25,10 +25,15 @@ class TemporalTuning(NamedTuple):
     # The same for what is measured directly: angles, expressions and pupils.
     measure_trend: float = 1.0
     measure_power: float = 1.0
-    measure_jump: float = 0.5
+    measure_jump: float = 1.0
 
     flow_trust: float = 0.18  # in the flow's pixels, which are far from independent
     flex: float = 0.06  # a frame's usual change of shape, in the prior's standard deviations
+    # The variance of one of flow's modes, in units of that:
+    idle_mode: float = 0.4
+    active_mode: float = 1.5  # and this times its recent mean square
+    busiest_mode: float = 9.0
+    activity_rate: float = 0.5  # the newest frame's share in that mean
 
 
 class SolidTuning(NamedTuple):
