@@ -40,7 +40,7 @@ class SolidTuning(NamedTuple):
     """The fit in three dimensions. A named tuple, so that a kernel can take it."""
 
     noise: float = 0.1  # of a point's variance, that EM is given
-    cover_doubt: float = 300.0  # times more, for a covered point of a known face
+    cover_doubt: float = 40.0  # times more, for a covered point of a known face; more makes clear points lag
     cover_seconds: float = 0.06  # over which the probability of a cover is averaged
     angle_weight: float = 2.0  # of the directly measured angles
     angle_floor: float = 0.01  # radians, added to their sigma
