@@ -30,6 +30,14 @@ class Aiming(NamedTuple):
     wide_share: float  # 0 with no wide observer
 
 
+class Aim(NamedTuple):
+    """A face's first crop on one frame."""
+
+    crop: Crop
+    pose: Similarity  # at which that was taken
+    predicted: Similarity  # where the face was expected
+
+
 class Look(NamedTuple):
     """The observer's last look at a face on one frame."""
 
@@ -57,7 +65,7 @@ def pose_seen(aiming: Aiming, seen: Observation) -> Similarity:
 
 
 @helper
-def _wide_share(aiming: Aiming, sigma: Array) -> float:
+def wide_share(aiming: Aiming, sigma: Array) -> float:
     """It rises smoothly with the last frame's doubt, as the two nets' answers differ by more than either jitters."""
     usual, (least, most), powers = aiming.observer.errors, aiming.doubts, 0.0
     for i in range(len(sigma)):
@@ -66,7 +74,7 @@ def _wide_share(aiming: Aiming, sigma: Array) -> float:
 
 
 @kernel
-def look_again(
+def aim_again(
     aiming: Aiming,
     pixels: Array,
     before: Memory,
@@ -74,21 +82,28 @@ def look_again(
     angles: tuple[float, float],
     missed: float,
     motion: Similarity,
-) -> Look:
+) -> Aim:
     """At a face that is expected to have moved by `motion`. The arguments before that are from the last frame."""
     extent = aiming.observer.extent
-    pose = predicted = Similarity(motion.linear * start.linear, motion.linear * start.shift + motion.shift)
+    pose = Similarity(motion.linear * start.linear, motion.linear * start.shift + motion.shift)
     crop = crop_face(pixels, pose, extent)
     if missed > aiming.aim:
-        # The net's errors depend a little on where the face lies in its crop, so a poor aim is put right.
+        # The errors of the net and of flow depend a little on where the face lies in its crop.
         linear, shift = rigid_motion(before, crop.patch)
         within, view = pose_at(aiming.mean, aiming.outline, before.points, angles[0], angles[1]), crop[1]
         aimed = Similarity(
             view.linear * linear * within.linear, view.linear * (linear * within.shift + shift) + view.shift
         )
         if aiming.aim < miss(pose, aimed, extent) < 2 * aiming.jerk:
-            pose, crop = aimed, crop_face(pixels, aimed, extent)
-    attempts, share = 0, _wide_share(aiming, before.sigma)
+            return Aim(crop_face(pixels, aimed, extent), aimed, pose)
+    return Aim(crop, pose, pose)
+
+
+@kernel
+def look_again(aiming: Aiming, pixels: Array, before: Memory, start: Similarity, aim: Aim) -> Look:
+    """`before` and `start` are from the last frame."""
+    (crop, pose, predicted), extent = aim, aiming.observer.extent
+    attempts, share = 0, wide_share(aiming, before.sigma)
     while True:
         seen, attempts = observe_face(aiming.observer, crop), attempts + 1
         if share > 0:

@@ -11,7 +11,7 @@ from tracker.btsm.search import RANKS, Crop, Observation, Step
 from tracker.btsm.solid import KNOTS
 from tracker.compute.held import held
 from tracker.compute.resample import wide_enough
-from tracker.fitting.aiming import Aiming, look_again
+from tracker.fitting.aiming import Aiming, aim_again, look_again
 from tracker.fitting.fitter import FINEST, Fit, Fitter
 from tracker.fitting.temporal import Memory, combine, flow_modes, flow_to, release_of, remember
 from tracker.fitting.tuning import FitTuning, TemporalTuning
@@ -65,8 +65,9 @@ class LearnedFitter(Fitter):
         self.clock.warm_starts += 1
         start, before = last.estimate, last.memory
         assert before, "a fit of another fitter"
-        poses = Similarity(*map(complex, start.pose)), (0.0, 0.0), last.missed, Similarity(*map(complex, motion))
-        crop, seen, pose, missed, abrupt = look_again(self._aiming, wide_enough(pixels), before, *poses)
+        known = self._aiming, wide_enough(pixels), before, Similarity(*map(complex, start.pose))
+        aim = aim_again(*known, (0.0, 0.0), last.missed, Similarity(*map(complex, motion)))
+        crop, seen, pose, missed, abrupt = look_again(*known, aim)
         if self._release < math.inf:
             flow = flow_to(before, crop, seen.points, seen.sigma, self._modes, self._temporal)
             memory, seen = combine(before, crop, seen, flow, seconds, self._release, self._temporal)

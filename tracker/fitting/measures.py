@@ -32,6 +32,16 @@ def probability(log_odds: float) -> float:
     return 1 / (1 + math.exp(-log_odds))
 
 
+@helper
+def moves_of(amounts: Array, motions: Array, size: int) -> Array:
+    """The change of the measures that these amounts of flow's modes stand for, padded with zeros to `size`."""
+    moves = np.zeros(size)
+    for mode in range(len(amounts)):
+        for k in range(motions.shape[1]):
+            moves[k] += amounts[mode] * motions[mode, k]
+    return moves
+
+
 @leaf
 def _expression(root: float, log_spread: float) -> tuple[float, float]:
     root = min(max(root, 0.0), 1.05)

@@ -12,7 +12,8 @@ from tracker.btsm.solid import ANGLES, Person, SolidPrior, stranger, turning_mod
 from tracker.compute.held import hold
 from tracker.compute.jit import kernel, leaf, routine
 from tracker.compute.resample import square_view
-from tracker.fitting.aiming import Aiming, look_again
+from tracker.fitting.aiming import Aiming, aim_again, look_again, wide_share
+from tracker.fitting.carrying import Carry, carried_look, waited_after
 from tracker.fitting.measures import Direct, joined, lip_share, with_lips
 from tracker.fitting.temporal import Memory, combine, flow_to, remember
 from tracker.fitting.tuning import SolidTuning, TemporalTuning
@@ -63,6 +64,7 @@ class Evidence(NamedTuple):
     seen: Observation  # joined with the temporal prior
     direct: Direct
     memory: Memory
+    carry: Carry
     missed: float  # as `Look`'s
     abrupt: bool
     start: Similarity  # where EM starts, in millimetres
@@ -111,14 +113,15 @@ def _with_eyes(
 @kernel
 def cold_evidence(model: Constants, pixels: Array, crop: Crop, seen: Observation, pose: Similarity) -> Evidence:
     """Of a stranger, whom the observer has seen at `pose`."""
-    seen, direct = _with_eyes(model, pixels, _with_lips(model, pixels, seen, pose, 1.0), pose, len(ZOOMS))
+    carry = Carry(_with_lips(model, pixels, seen, pose, 1.0), math.inf, 0.0)
+    seen, direct = _with_eyes(model, pixels, carry.seen, pose, len(ZOOMS))
     start, state = Similarity(pose.linear / model.millimetres, pose.shift), np.zeros(ANGLES + len(model.prior.modes))
     person, past = (
         stranger(model.prior),
         Past(np.zeros((3, 0)), np.zeros(len(seen.points)), np.zeros((2, 3)), np.zeros(0)),
     )
     memory = remember(crop, seen)
-    return hold(Evidence(crop, seen, direct, memory, math.inf, False, start, math.inf, state, person, past))
+    return hold(Evidence(crop, seen, direct, memory, carry, math.inf, False, start, math.inf, state, person, past))
 
 
 @kernel
@@ -126,22 +129,30 @@ def warm_evidence(
     model: Constants, pixels: Array, last: Any, linear: complex, shift: complex, seconds: float
 ) -> Evidence:
     """`last` is the `Solid` of `seconds` ago, which is expected to have moved by the similarity (linear, shift)."""
-    known, before, aimed = last.estimate, last.evidence.memory, last.pose
-    angles = known.state[0], known.state[1]
-    look = look_again(model.aiming, pixels, before, aimed, angles, last.evidence.missed, Similarity(linear, shift))
-    share = lip_share(before.sigma, model.usual_sigma, model.lip_points, model.tuning)
-    seen = _with_lips(model, pixels, look.seen, look.pose, share)
-    crop, (seen, direct) = look.crop, _with_eyes(model, pixels, seen, look.pose, 1)
+    known, given, aimed, aiming = last.estimate, last.evidence, last.pose, model.aiming
+    before, angles, carry = given.memory, (known.state[0], known.state[1]), given.carry
+    aim = aim_again(aiming, pixels, before, aimed, angles, given.missed, Similarity(linear, shift))
+    modes = turning_modes(model.prior.mean, model.flow_turns, model.flow_moves, angles[0], angles[1])
+    waited, misfit = waited_after(carry, seconds, model.tuning), math.inf
+    if waited and model.release < math.inf and not wide_share(aiming, before.sigma):
+        flow = flow_to(before, aim.crop, before.points[:0], before.sigma, modes, model.temporal)
+        misfit = carry.misfit + model.release * flow.misfit.mean()
+    is_carried = misfit < model.tuning.carried_misfit
+    if is_carried:
+        look = carried_look(aiming, carry.seen, given.crop[1], aim, flow, model.motions)
+        carry = Carry(look.seen, waited, misfit)
+    else:
+        look = look_again(aiming, pixels, before, aimed, aim)
+        share = lip_share(before.sigma, model.usual_sigma, model.lip_points, model.tuning)
+        carry = Carry(_with_lips(model, pixels, look.seen, look.pose, share), waited, 0.0)
+    crop, (seen, direct) = look.crop, _with_eyes(model, pixels, carry.seen, look.pose, 1)
     if model.release < math.inf:
-        modes = turning_modes(model.prior.mean, model.flow_turns, model.flow_moves, angles[0], angles[1])
-        flow = flow_to(before, crop, seen.points, seen.sigma, modes, model.temporal)
+        if not is_carried:
+            flow = flow_to(before, crop, seen.points, seen.sigma, modes, model.temporal)
         memory, seen = combine(before, crop, seen, flow, seconds, model.release, model.temporal)
     else:
         memory = remember(crop, seen)
     moved = look.pose.linear / aimed.linear
     start = Similarity(known.linear * moved, look.pose.shift + moved * (known.shift - aimed.shift))
-    return hold(
-        Evidence(
-            crop, seen, direct, memory, look.missed, look.abrupt, start, seconds, known.state, last.person, last.past
-        )
-    )
+    past = seconds, known.state, last.person, last.past
+    return hold(Evidence(crop, seen, direct, memory, carry, look.missed, look.abrupt, start, *past))

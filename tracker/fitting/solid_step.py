@@ -14,7 +14,7 @@ from tracker.btsm.solid_model import BLINK, EYE_EXPRESSIONS, LOOK, WIDE, head_ar
 from tracker.compute.held import hold, read_only
 from tracker.compute.jit import helper, kernel, leaf, routine
 from tracker.fitting.leaning import leaning
-from tracker.fitting.measures import Direct, probability, read_lids
+from tracker.fitting.measures import Direct, moves_of, probability, read_lids
 from tracker.fitting.pose import euler_angles, placed
 from tracker.fitting.solid_evidence import Constants, Evidence, Past, eye_middle
 from tracker.fitting.temporal import filter_measures
@@ -58,14 +58,12 @@ def _visibility(facing: Array, covered: Array, points: Array, angles: Array, wid
 @helper
 def _filtered(model: Constants, given: Evidence) -> tuple[Array, Array]:
     """The measures, and their change by flow. A pupil is filtered as its offset from its eye's corners."""
-    direct, amounts, motions = given.direct, given.memory.amounts, model.motions
+    direct = given.direct
     count = len(direct.values)
     size = count + PUPIL_VALUES
-    values, sigma, moves = np.empty(size), np.empty(size), np.zeros(size)
+    values, sigma, moves = np.empty(size), np.empty(size), moves_of(given.memory.amounts, model.motions, size)
     for k in range(count):
         values[k], sigma[k] = direct.values[k], direct.sigma[k]
-        for mode in range(len(amounts)):
-            moves[k] += amounts[mode] * motions[mode, k]
     for eye in range(2):
         middle, at = eye_middle(given.seen.points, model.eye_points[eye]), count + 2 * eye
         offset = (direct.pupils[eye] - middle) / given.start.linear

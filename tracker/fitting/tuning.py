@@ -25,7 +25,7 @@ class TemporalTuning(NamedTuple):
     # The same for what is measured directly: angles, expressions and pupils.
     measure_trend: float = 1.0
     measure_power: float = 1.0
-    measure_jump: float = 1.0
+    measure_jump: float = 1.5
 
     flow_trust: float = 0.18  # in the flow's pixels, which are far from independent
     flex: float = 0.06  # a frame's usual change of shape, in the prior's standard deviations
@@ -54,6 +54,11 @@ class SolidTuning(NamedTuple):
     lip_weight: float = 2.0  # of the lip net's spread against the point net's sigma; chosen on held-out faces
     calm_lips: float = 1.05  # their sigmas against the usual ones, up to which a followed face needs no lip net
     doubtful_lips: float = 1.2  # and from which that counts in full
+
+    # Between the point net's turns, flow carries its last observation along.
+    observer_seconds: float = 0.06  # with 0, every frame is observed
+    shortest_frame: float = 1 / 60  # seconds that a frame counts as, as frames may be stamped as they are read
+    carried_misfit: float = 0.08  # flow's at the mean point, summed since that observation, from which it is too old
 
     # The false turn that a grimace gives a head, in radians.
     lean: float = 0.035  # its usual step, for a change of the expressions by 1
