@@ -170,6 +170,15 @@ def test_at_a_splice_a_weak_descriptor_excuses_only_a_face_that_fits_poorly(plai
     assert ids(follow([image] * 10 + [in_sways_place(image)], tuning=tuning))[-1] == expected
 
 
+@pytest.mark.parametrize(("gain", "expected"), [(1, [1]), (0.05, [0])], ids=["a cut", "a lamp"])
+def test_a_weak_descriptor_does_not_carry_an_id_over_a_cut_unless_it_was_dark(gain, expected):
+    image, weak = frames("sway")[0], IdentityTuning(evidence=(-0.1, 0.1), clear=(8, 9))
+    before = cv2.convertScaleAbs(image, alpha=gain)
+    to, origin = motion("sway")[0], motion("occluder")[0]
+    after = moved(frames("occluder")[0], to.after(origin.inverse()), image.shape[1::-1])
+    assert ids(follow([before] * 5 + [after], tuning=Tuning(identity=weak)))[-2:] == [[0], expected]
+
+
 @pytest.mark.parametrize(("remember", "expected"), [(None, [0, 1, 0, 1]), (60, [0, 1, 2, 3])])
 def test_people_are_remembered_for_the_whole_run_or_as_long_as_asked(remember, expected):
     shots = [frames(name)[start : start + 3] for start in (0, 20) for name in ("sway", "occluder")]

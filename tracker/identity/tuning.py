@@ -48,6 +48,7 @@ class IdentityTuning:
     over_a_splice: Prior = Prior(5.0, -2.0)  # where a calm face changed at once, in a scene that did not
     over_a_plain_splice: Prior = Prior(1.0, -2.0)  # and still fits plainly, so that it has neither blurred nor gone
     over_a_cut: Prior = Prior(1.0, -2.0)
+    over_a_certain_cut: Prior = Prior(-2.0, -2.0)  # however poorly they were seen before it
     # If they are absent, and it is just where they were a moment ago:
     nearby: Prior = Prior(4.0, 1.0)
     displaced: float = 4.0  # less this times log(1 + `Motion.displacement`), as in Student's distribution

@@ -168,7 +168,9 @@ class FrameLoop:
             suddenness = track.watch.suddenness(pixels, outcome.head)
             if cut:  # or the camera was knocked, or a slide has changed beside the speaker
                 breadth = 1.0 if self.scene.dissolved else track.watch.breadth()
-                return priors.abruptly.towards(priors.over_a_cut, breadth)
+                is_sharp = outcome.fit and self.fitter.clearest_log_odds(outcome.fit) > tuning.plain_fit
+                is_certain = is_sharp and not self.scene.was_dark  # neither a blur nor a lamp made the scene look new
+                return priors.abruptly.towards(priors.over_a_certain_cut if is_certain else priors.over_a_cut, breadth)
             if suddenness is not None or outcome.abrupt or coasted:
                 is_plain = outcome.fit and outcome.fit.log_odds > tuning.plain_fit
                 splice = priors.over_a_plain_splice if is_plain else priors.over_a_splice

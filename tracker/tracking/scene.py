@@ -57,6 +57,7 @@ class Scene:
         self.tuning = tuning
         self.now = self._last_visible = np.zeros((*THUMBNAIL, 1), np.float32)
         self.dissolved = False  # this frame's cut is the end of a dissolve
+        self.was_dark = False  # this frame's change is from one that showed no scene
         self._shot = deque([self.now], tuning.dissolve_frames)
         self._bars = 0, 0  # of this frame
 
@@ -66,11 +67,12 @@ class Scene:
         self._shot.append(self.now)
         self._bars, to_last, to_oldest = _likenesses(self.now, before, self._shot[0], tuning.blank)
         is_alike = to_last >= tuning.cut
+        self.was_dark = not (is_alike or self._is_visible(before))
         self.dissolved = is_alike and to_oldest < tuning.cut and self._has_dissolved(before, to_oldest)
         if is_alike:
             return self.dissolved, self.dissolved
         self._shot = deque([self.now], tuning.dissolve_frames)
-        if self._is_visible(before):
+        if not self.was_dark:
             self._last_visible = before
         return True, self._is_visible(self.now) and self._likeness(self._last_visible, self.now) < tuning.cut
 
