@@ -65,12 +65,12 @@ def pose_seen(aiming: Aiming, seen: Observation) -> Similarity:
 
 
 @helper
-def wide_share(aiming: Aiming, sigma: Array) -> float:
-    """It rises smoothly with the last frame's doubt, as the two nets' answers differ by more than either jitters."""
+def doubt_of(aiming: Aiming, sigma: Array) -> float:
+    """From 0 to 1. It rises smoothly, as the two nets' answers differ by more than either jitters."""
     usual, (least, most), powers = aiming.observer.errors, aiming.doubts, 0.0
     for i in range(len(sigma)):
         powers += (sigma[i] / (FACE * usual[i])) ** 4 / len(sigma)
-    return aiming.wide_share * min(max((powers**0.25 - least) / (most - least), 0.0), 1.0)
+    return min(max((powers**0.25 - least) / (most - least), 0.0), 1.0)
 
 
 @kernel
@@ -103,7 +103,7 @@ def aim_again(
 def look_again(aiming: Aiming, pixels: Array, before: Memory, start: Similarity, aim: Aim) -> Look:
     """`before` and `start` are from the last frame."""
     (crop, pose, predicted), extent = aim, aiming.observer.extent
-    attempts, share = 0, wide_share(aiming, before.sigma)
+    attempts, share = 0, aiming.wide_share * doubt_of(aiming, before.sigma)
     while True:
         seen, attempts = observe_face(aiming.observer, crop), attempts + 1
         if share > 0:

@@ -12,7 +12,7 @@ from tracker.btsm.solid import ANGLES, Person, SolidPrior, stranger, turning_mod
 from tracker.compute.held import hold
 from tracker.compute.jit import kernel, leaf, routine
 from tracker.compute.resample import square_view
-from tracker.fitting.aiming import Aiming, aim_again, look_again, wide_share
+from tracker.fitting.aiming import Aiming, aim_again, doubt_of, look_again
 from tracker.fitting.carrying import Carry, carried_look, waited_after
 from tracker.fitting.measures import Direct, joined, lip_share, with_lips
 from tracker.fitting.temporal import Memory, combine, flow_to, remember
@@ -134,7 +134,7 @@ def warm_evidence(
     aim = aim_again(aiming, pixels, before, aimed, angles, given.missed, Similarity(linear, shift))
     modes = turning_modes(model.prior.mean, model.flow_turns, model.flow_moves, angles[0], angles[1])
     waited, misfit = waited_after(carry, seconds, model.tuning), math.inf
-    if waited and model.release < math.inf and not wide_share(aiming, before.sigma):
+    if waited and model.release < math.inf and not doubt_of(aiming, before.sigma):
         flow = flow_to(before, aim.crop, before.points[:0], before.sigma, modes, model.temporal)
         misfit = carry.misfit + model.release * flow.misfit.mean()
     is_carried = misfit < model.tuning.carried_misfit
