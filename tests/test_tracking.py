@@ -132,10 +132,15 @@ def test_a_face_that_jumps_by_half_its_width_is_not_fitted_by_its_half(clip, jum
     assert abs(shapes(results[3:]) - jump - shapes(results)[2]).mean(1).max() < 2
 
 
-def in_sways_place(image):
-    """The occluder clip's face, pasted where the sway clip has its own."""
+def other_shot(image):
+    """The occluder clip's first frame, with its face where the sway clip has its own."""
     to, origin = motion("sway")[0], motion("occluder")[0]
-    other = moved(frames("occluder")[0], to.after(origin.inverse()), image.shape[1::-1])
+    return moved(frames("occluder")[0], to.after(origin.inverse()), image.shape[1::-1])
+
+
+def in_sways_place(image):
+    """Only that face, pasted in."""
+    to, other = motion("sway")[0], other_shot(image)
     x, y = int(to.shift.real), int(to.shift.imag)
     image = image.copy()
     image[y - 90 : y + 90, x - 70 : x + 70] = other[y - 90 : y + 90, x - 70 : x + 70]
@@ -173,9 +178,7 @@ def test_at_a_splice_a_weak_descriptor_excuses_only_a_face_that_fits_poorly(plai
 @pytest.mark.parametrize(("gain", "expected"), [(1, [1]), (0.05, [0])], ids=["a cut", "a lamp"])
 def test_a_weak_descriptor_does_not_carry_an_id_over_a_cut_unless_it_was_dark(gain, expected):
     image, weak = frames("sway")[0], IdentityTuning(evidence=(-0.1, 0.1), clear=(8, 9))
-    before = cv2.convertScaleAbs(image, alpha=gain)
-    to, origin = motion("sway")[0], motion("occluder")[0]
-    after = moved(frames("occluder")[0], to.after(origin.inverse()), image.shape[1::-1])
+    before, after = cv2.convertScaleAbs(image, alpha=gain), other_shot(image)
     assert ids(follow([before] * 5 + [after], tuning=Tuning(identity=weak)))[-2:] == [[0], expected]
 
 
