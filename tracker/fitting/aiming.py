@@ -7,6 +7,7 @@ from tracker.btsm.search import Crop, Observation
 from tracker.btsm.solid import pose_at
 from tracker.compute.jit import helper, kernel
 from tracker.compute.patches import correlation
+from tracker.fitting.measures import rising
 from tracker.fitting.temporal import Memory, rigid_motion
 from tracker.geometry import Array, Similarity
 
@@ -70,7 +71,7 @@ def doubt_of(aiming: Aiming, sigma: Array) -> float:
     usual, (least, most), powers = aiming.observer.errors, aiming.doubts, 0.0
     for i in range(len(sigma)):
         powers += (sigma[i] / (FACE * usual[i])) ** 4 / len(sigma)
-    return min(max((powers**0.25 - least) / (most - least), 0.0), 1.0)
+    return rising(powers**0.25, least, most)
 
 
 @kernel

@@ -129,7 +129,8 @@ def with_lips(
 
 
 @leaf
-def _ramp(value: float, low: float, high: float) -> float:
+def rising(value: float, low: float, high: float) -> float:
+    """From 0 at `low` to 1 at `high`."""
     return min(1.0, max(0.0, (value - low) / (high - low)))
 
 
@@ -139,7 +140,7 @@ def lip_share(sigma: Array, usual_sigma: Array, lips: Array, tuning: SolidTuning
     doubt = 0.0
     for i in lips:
         doubt += sigma[i] / (FACE * usual_sigma[i]) / len(lips)
-    return _ramp(doubt, tuning.calm_lips, tuning.doubtful_lips)
+    return rising(doubt, tuning.calm_lips, tuning.doubtful_lips)
 
 
 @leaf
@@ -164,9 +165,9 @@ def read_lids(
     # A fall from wide open to the usual gap is no blink.
     fall = (usual[2] - min(opening, narrow) / narrowed) * math.exp(-seconds / tuning.fall_seconds)
     blur = min(tuning.fall_gain * (max(fall, 0.0) / max(usual[2], tuning.narrow_mm)) ** 2, tuning.most_blur)
-    expression[BLINK + eye] = blink = _ramp(opening / narrow - blur, tuning.open_share, tuning.shut_share)
-    expression[WIDE + eye] = _ramp(opening / wide, 2 - tuning.open_share, tuning.widest_share)
-    weight = looks * _ramp(blink, 0.6, 0.2)
+    expression[BLINK + eye] = blink = rising(opening / narrow - blur, tuning.open_share, tuning.shut_share)
+    expression[WIDE + eye] = rising(opening / wide, 2 - tuning.open_share, tuning.widest_share)
+    weight = looks * rising(blink, 0.6, 0.2)
     usual[0] += weight * opening / narrowed
     usual[1] += weight
     usual[2] = min(opening, narrow) / narrowed + fall
