@@ -12,6 +12,7 @@ from tracker.geometry import Head, Similarity
 from tracker.identity.model import IdentityModel
 from tracker.io.model_files import load_model
 from tracker.training.identity.evidence import fit_evidence
+from tracker.training.identity.photos import Portrait
 
 
 def head_in(name, index):
@@ -37,6 +38,24 @@ def test_a_descriptor_outlasts_roll_size_and_a_poor_box_and_is_short_with_no_fac
 def test_the_evidence_is_a_log_likelihood_ratio_whatever_the_sizes_of_the_classes(rng):
     genuine, impostors = (np.c_[rng.normal(mean, 1, n), np.ones(n)] for mean, n in ((2, 2000), (0, 40000)))
     assert fit_evidence(genuine, impostors) == pytest.approx([2, -2], abs=0.15)
+
+
+def test_the_targets_keep_the_person_and_drop_what_a_teacher_owes_to_a_profiles_framing(rng):
+    pytest.importorskip("torch")
+    from tracker.training.identity.descriptor_net import targets_of
+
+    count, photo = 2000, np.zeros((100, 100, 1), np.uint8)
+    yaws, backs, people = rng.uniform(-1.5, 1.5, count), rng.uniform(0, 30, count), rng.normal(size=(count, 64))
+    portraits = [
+        Portrait(photo, Head(50 + np.sign(yaw) * back + 50j, 90, 70, 0, yaw)) for yaw, back in zip(yaws, backs)
+    ]
+    framing = abs(yaws) * (backs - 15)
+    targets = targets_of(people + np.outer(framing, rng.normal(size=64)), portraits)
+
+    def explained(values):
+        return 1 - np.linalg.lstsq(targets, values)[1][0] / np.sum(values**2)
+
+    assert explained(framing) < 0.01 and explained(people[:, 0]) > 0.9
 
 
 @pytest.fixture
