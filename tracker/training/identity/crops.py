@@ -27,7 +27,7 @@ def _misplaced(head: Head, vary: Augmenter, box_only: float) -> Head:
 
 
 def _turned(grey: Array, vary: Augmenter) -> Array:
-    turn = np.array([vary.between(-0.25, 0.25), vary.between(-0.3, 0.3)], np.float32)
+    turn = np.array([vary.between(-0.35, 0.35), vary.between(-0.35, 0.35)], np.float32)
     places = GRID + cv2.merge([DEPTH * turn[0], DEPTH * turn[1]])
     return cv2.remap(grey, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
@@ -43,10 +43,10 @@ def varied_crop(portrait: Portrait, vary: Augmenter, harsh: bool) -> Array:
     grey, hues = crop_head(portrait.pixels, _misplaced(portrait.head, vary, 0.15))
     if vary.chance(0.5):
         grey, hues = cv2.flip(grey, 1), cv2.flip(hues, 1)
-    if vary.chance(0.5):
+    if vary.chance(0.7):
         grey = _turned(grey, vary)
-    if vary.chance(0.5):  # a lamp to one side
-        lamp = np.array([[vary.between(-0.7, 0.7), vary.between(-0.7, 0.7)]], np.float32)
+    if vary.chance(0.6):  # a lamp to one side
+        lamp = np.array([[vary.between(-0.9, 0.9), vary.between(-0.9, 0.9)]], np.float32)
         grey = grey * cv2.exp(cv2.transform(SLOPES, lamp) - 0.15)
     if harsh and vary.chance(0.45):
         hues += vary.cover(grey, CROP)[..., None] * (vary.rng.standard_normal(2, np.float32) - hues)

@@ -28,7 +28,7 @@ from tracker.training.identity.evidence import (
 )
 from tracker.training.identity.photos import Portrait, read_portrait
 
-STEPS, ROUNDS = 3000, 60
+STEPS, ROUNDS = 7000, 60
 FEWEST_PEOPLE = 2
 SMALL_HEAD = 24  # pixels, at which every set is also tried
 
