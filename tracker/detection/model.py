@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tracker.constellation.scan import Detector, Proposal, scan_tile, seed_at, tile_around
 from tracker.detection.reviewer import Reviewer, is_doubtful
+from tracker.detection.sieve import Sieve
 from tracker.detection.verifier import HOPELESS, SURE, WELL_PLACED, Verifier
 from tracker.geometry import Array, Head, overlap
 
@@ -42,12 +43,19 @@ class HeadModel:
     detector: Detector
     verifier: Verifier | None  # a model of the published kind has none
     reviewer: Reviewer | None = None
+    sieve: Sieve | None = None
 
     def warm_up(self, pixels: Array, head: Head) -> None:
         """Run the kernels that a blank picture does not reach."""
         self.detector.warm_up()
         self.constellation_at(pixels, head)
         self.recheck(pixels, head)
+
+    def sift(self, pixels: Array, seed: Proposal) -> Detection:
+        """`confirm`, where no head is expected and so nearly every seed is clutter."""
+        if self.sieve and not self.sieve.passes(pixels, seed):
+            return Detection(seed.head, -math.inf)
+        return self.confirm(pixels, seed)
 
     def confirm(self, pixels: Array, proposal: Proposal) -> Detection:
         detector, verifier = self.detector, self.verifier

@@ -41,7 +41,7 @@ class HeadSearch:
 
     def _confirm_in(self, pyramid: Pyramid, proposal: Proposal) -> Detection:
         pixels, to_frame = pyramid.level_for(proposal.head)
-        head, log_odds = self.model.confirm(pixels, proposal.moved(to_frame.inverse()))
+        head, log_odds = self.model.sift(pixels, proposal.moved(to_frame.inverse()))
         return Detection(head.moved(to_frame), log_odds)
 
     def _confirm(
@@ -75,7 +75,7 @@ class HeadSearch:
         self, pixels: Array, proposals: list[Proposal], least: float, known: Sequence[Head]
     ) -> list[Detection]:
         fresh = [each for each in proposals if not self._failures.include(each, self._time)]
-        return self._confirm(partial(self.model.confirm, pixels), fresh, least, known) if fresh else []
+        return self._confirm(partial(self.model.sift, pixels), fresh, least, known) if fresh else []
 
     def everywhere(
         self, pixels: Array, least: float, known: Sequence[Head] = (), enough: int | None = None

@@ -59,9 +59,9 @@ def _from_1(old: dict[str, Array], kind: str) -> dict[str, Array]:
     return new
 
 
-# By the format that each reads. Format 3 only adds a kind of detector, 4 the wide observer, 5 the reviewer
-# and 6 the lip net.
-MIGRATIONS: dict[int, Step] = {1: _from_1} | dict.fromkeys((2, 3, 4, 5), lambda arrays, _: arrays)
+# By the format that each reads. Format 3 only adds a kind of detector, 4 the wide observer, 5 the reviewer,
+# 6 the lip net and 7 the sieve.
+MIGRATIONS: dict[int, Step] = {1: _from_1} | dict.fromkeys((2, 3, 4, 5, 6), lambda arrays, _: arrays)
 FORMAT = max(MIGRATIONS) + 1
 
 

@@ -16,7 +16,7 @@ from tracker.compute.network import NONE_COARSE, Network
 from tracker.constellation import anchored, detector, parts, templates
 from tracker.constellation.model import Constellation
 from tracker.constellation.scan import CELL
-from tracker.detection import reviewer, verifier
+from tracker.detection import reviewer, sieve, verifier
 from tracker.detection.model import HeadModel
 from tracker.geometry import USUAL_ASPECT
 from tracker.identity import descriptor
@@ -224,12 +224,20 @@ REVIEWER = Record(
     net=_network("net", 1),
     calibration=Values("calibration", float, 4),
 )
+SIEVE = Record(
+    "sieve",
+    sieve.Sieve,
+    {"crop": sieve.CROP, "head_height": sieve.HEAD_HEIGHT},
+    net=_network("net", 1),
+    least_promise=Values("least_promise", float),
+)
 HEAD_MODEL = Record(
     "heads",
     HeadModel,
     detector=OneOf("detector", PART_DETECTOR, ANCHORED_DETECTOR, TEMPLATE_DETECTOR),
     verifier=Maybe(VERIFIER),
     reviewer=Maybe(REVIEWER),
+    sieve=Maybe(SIEVE),
 )
 
 IDENTITY_MODEL = Record(
