@@ -8,7 +8,7 @@ import numpy as np
 from tracker.compute.network import Network
 from tracker.compute.resample import size_of
 from tracker.constellation.detector import PartDetector
-from tracker.constellation.scan import Proposal, plan_tiles, scan_tile, seed_at
+from tracker.constellation.scan import Detector, Proposal, plan_tiles, scan_tile, seed_at
 from tracker.detection.model import Detection, HeadModel, suppress
 from tracker.detection.reviewer import Reviewer, review_score
 from tracker.detection.verifier import HOPELESS, Verifier
@@ -30,15 +30,16 @@ class TrainedHeads(NamedTuple):
     scores: dict[str, float]  # on the photos that were held out
 
 
-def hypotheses(detector: PartDetector, scene: Scene, min_face: float) -> Iterator[Proposal]:
+def seeds_of(detector: Detector, scene: Scene, min_face: float) -> Iterator[Proposal]:
     for tile in plan_tiles(detector.grid, *size_of(scene.pixels), min_face):
-        yield from (detector.examine(scene.pixels, seed) for seed in scan_tile(detector, scene.pixels, tile))
+        yield from scan_tile(detector, scene.pixels, tile)
 
 
 def _evidence(detector: PartDetector, verifier: Verifier, reviewer: Network, scene: Scene) -> Iterator[tuple]:
     """For each head or piece of clutter that is verified: its score, its log ratio, its review, and which it is."""
     labels, found = [label.head for label in scene.labels if not label.ignored], []
-    for head, ratio, *_ in hypotheses(detector, scene, MIN_FACE):
+    for seed in seeds_of(detector, scene, MIN_FACE):
+        head, ratio, *_ = detector.examine(scene.pixels, seed)
         if ratio > detector.least_ratio:
             score, head = verifier.verify(scene.pixels, head)
             found.append(Detection(head, score))

@@ -14,24 +14,30 @@ from tracker.progress import Progress
 from tracker.training.data.scenes import Scene, flipped, load_scenes, on_its_side
 from tracker.training.heads.crops import Place, Places, is_clutter
 from tracker.training.heads.fitted import fitted_heads
-from tracker.training.heads.odds import TrainedHeads, calibrate, hypotheses
+from tracker.training.heads.odds import TrainedHeads, calibrate, seeds_of
 from tracker.training.heads.part_model import learn_detector
 from tracker.training.heads.part_net import train_part_net
 from tracker.training.heads.reviewer_net import ReviewCrops, train_reviewer_net
+from tracker.training.heads.sieve import train_sieve_net, with_sieve
 from tracker.training.heads.verifier_net import train_verifier_net
 from tracker.training.nets import steps_taken
 
 SAMPLES, FITTED = 8_000, 36_000  # crops for the constellation's EM, and heads that are given landmarks
-STEPS = {"parts": 42_000, "verifier": 52_000, "reviewer": 20_000}
+STEPS = {"parts": 42_000, "verifier": 52_000, "reviewer": 20_000, "sieve": 30_000}
 
 
-def proposed_clutter(detector: PartDetector, scenes: Sequence[Scene], progress: Progress) -> list[Place]:
-    clutter = []
+def proposed_clutter(
+    detector: PartDetector, scenes: Sequence[Scene], progress: Progress
+) -> tuple[list[Place], list[Place]]:
+    """As the scan places it, and as the constellation does."""
+    seeded, examined = list[Place](), list[Place]()
     for scene in progress(scenes, "Finding clutter"):
         # Where there are people, the smallest faces are not labelled.
-        found = hypotheses(detector, scene, 30 if scene.labels else 16)
-        clutter += [Place(scene, head) for head, *_ in found if is_clutter(scene, head)]
-    return clutter
+        for seed in seeds_of(detector, scene, 30 if scene.labels else 16):
+            for clutter, head in ((seeded, seed.head), (examined, detector.examine(scene.pixels, seed).head)):
+                if is_clutter(scene, head):
+                    clutter.append(Place(scene, head))
+    return seeded, examined
 
 
 def split_scenes(data: Path, progress: Progress) -> tuple[list[Scene], list[Scene]]:
@@ -56,8 +62,11 @@ def train_heads(
     torch.manual_seed(seed)
     parts = train_part_net(places, *plans["parts"])
     detector = learn_detector(parts, places, round(max(SAMPLES * min(effort, 1), 300)))
-    clutter = proposed_clutter(detector, places.complete, progress)
+    false_seeds, clutter = proposed_clutter(detector, places.complete, progress)
     net = train_verifier_net(places, clutter, *plans["verifier"])
     heads = fitted_heads(places, shapes, round(max(FITTED * min(effort, 1), 50)), progress)
     crops = ReviewCrops(places, Verifier(net, np.zeros(3)), heads, progress(clutter, "Verifying clutter"))
-    return calibrate(detector, net, train_reviewer_net(crops, shapes, *plans["reviewer"]), unseen, places.vary)
+    reviewer = train_reviewer_net(crops, shapes, *plans["reviewer"])
+    sieve = train_sieve_net(places, false_seeds, *plans["sieve"])
+    model, scores = calibrate(detector, net, reviewer, unseen, places.vary)
+    return TrainedHeads(with_sieve(model, sieve, unseen, places.vary), scores)
