@@ -83,6 +83,15 @@ def test_after_a_cut_place_counts_for_nothing(gone, descriptor, expected):
     assert gone.enter(0.1, (head(100), descriptor)) == [expected]
 
 
+@pytest.mark.parametrize(("cut", "expected"), [(False, [None, 0]), (True, [None, None])])
+def test_over_a_cut_a_head_beside_the_followed_one_gains_nothing_from_its_place(cut, expected):
+    video = Video()
+    video.enter(0, (head(100), looks(0)))
+    (track,), beside = video.roster.present, Sighting(Outcome(DETECTED, head(110)), CHANGED)
+    followed = Sighting(track.latest, looks(1), track, PRIORS.over_a_cut)
+    assert video.recogniser.identify([followed, beside], 0.04, cut) == expected
+
+
 @pytest.mark.parametrize(("x", "expected"), [(1400, 0), (-1100, 1)])
 def test_a_head_is_expected_where_it_was_going(x, expected):
     video = Video()

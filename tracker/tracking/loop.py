@@ -123,9 +123,7 @@ class FrameLoop:
             roster.cut()
         doubted = [self._look(pixels, track, prior, time) for track, prior in due if track in roster.present]
         if sightings := [*filter(None, doubted), *self._discover(pixels, seconds, thorough=changed or self._rescan)]:
-            self._identify(pixels, sightings, time)
-            if cut:
-                roster.cut()
+            self._identify(pixels, sightings, time, cut)
         occluded = roster.review(time)
         followed, latest = self.tuning.track.followed, [(track.id, track.latest) for track in roster.present]
         found: list[Reported] = [
@@ -259,10 +257,10 @@ class FrameLoop:
         most, heights = self.settings.max_faces, [track.latest.head.height for track in self.roster.present]
         return not most or len(heights) < most or head.height > self.tuning.search.larger * min(heights)
 
-    def _identify(self, pixels: Array, sightings: list[Sighting], time: float) -> None:
+    def _identify(self, pixels: Array, sightings: list[Sighting], time: float, cut: bool) -> None:
         """Give this frame's new and doubted heads their ids. A track that has come to someone else is lost."""
         roster, arrivals = self.roster, []
-        for (outcome, descriptor, track, _), person in zip(sightings, self.recogniser.identify(sightings, time)):
+        for (outcome, descriptor, track, _), person in zip(sightings, self.recogniser.identify(sightings, time, cut)):
             if not track:
                 arrivals.append((outcome, descriptor, person))
             elif track.id != person:
@@ -270,6 +268,8 @@ class FrameLoop:
                 # A warm fit carries the last person's face.
                 if afresh := self.follower.start(pixels, Detection(outcome.head, outcome.log_odds)):
                     arrivals.append((afresh, descriptor, person))
+        if cut:
+            roster.cut()
         for outcome, descriptor, person in arrivals:
             before = roster.track_of(person)
             if self._has_room(outcome.head) and self._is_credible(outcome, before is not None):

@@ -97,11 +97,12 @@ class Recogniser:
             or self.evidence(gallery.best_view(person), other).returning[0] < -self.tuning.sure
         )
 
-    def identify(self, sightings: Sequence[Sighting], time: float) -> list[int | None]:
+    def identify(self, sightings: Sequence[Sighting], time: float, cut: bool = False) -> list[int | None]:
         """Who each head of one frame is, or None for someone new. Those whom another track holds are ruled out."""
         roster, doubted = self.roster, {each.track for each in sightings}
         free = roster.absent + [track for track in roster.present if track.state is COASTING or track in doubted]
-        odds = np.array([self._odds(each, free, time) for each in sightings])
+        # Over a cut, a person's place speaks only for the head that their track has come to.
+        odds = np.array([self._odds(each, [t for t in free if not cut or t is each.track], time) for each in sightings])
         odds[:, [self.gallery.rows[track.id] for track in roster.present if track not in free]] = 0
         rows = assign(odds, self._are_distinct, self.tuning.certainty)
         return [None if row is None else self.gallery.people[row] for row in rows]
