@@ -28,6 +28,12 @@ def is_hit(truth: Head, head: Head) -> bool:
     return abs(head.centre - truth.centre) < 0.35 * truth.height and 0.6 < head.height / truth.height < 1.6
 
 
+def is_mining_due(step: int, steps: int, rounds: int, hard: Sequence[Place]) -> bool:
+    """Hard clutter is sought before each round but the first, and at once by a resumed run, which has none."""
+    length = steps // rounds + 1
+    return step >= length and (step % length == 0 or not hard)
+
+
 class Places:
     def __init__(self, scenes: Sequence[Scene], rng: np.random.Generator) -> None:
         self.scenes, self.vary = scenes, Augmenter(rng, [scene.pixels for scene in scenes])

@@ -29,7 +29,7 @@ from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 from tracker.progress import Progress
 from tracker.training.data.scenes import Scene
 from tracker.training.heads.covers import cover_head
-from tracker.training.heads.crops import Place, Places, is_clutter
+from tracker.training.heads.crops import Place, Places, is_clutter, is_mining_due
 from tracker.training.nets import Spec, Stack, as_maps, optimise
 
 CROP, CELLS, BATCH = 56, 4, 128
@@ -165,10 +165,10 @@ def train_part_net(
 ) -> PartNet:
     """`whole_only` gives all of the net to whole heads, for comparison."""
     net, crops = TrainablePartNet(), PartCrops(places, 0) if whole_only else PartCrops(places)
-    parts, between_rounds = 1 if whole_only else PARTS, steps // (MINING_ROUNDS + 1) + 1
+    parts = 1 if whole_only else PARTS
 
     def loss_at(step: int) -> Tensor:
-        if step >= between_rounds and (step % between_rounds == 0 or not crops.hard):
+        if is_mining_due(step, steps, MINING_ROUNDS + 1, crops.hard):
             crops.hard = crops.hard[::3] + _mine(net.export(), places, min(steps // 6 + 1, 3000), parts)
         patches, targets = map(np.array, zip(*(crops.draw() for _ in range(BATCH))))
         trunk = net.trunk(as_maps(patches))

@@ -19,7 +19,7 @@ from tracker.progress import Progress
 from tracker.training.data.augment import Augmenter
 from tracker.training.data.scenes import Scene
 from tracker.training.heads.covers import cover_head, spoilt
-from tracker.training.heads.crops import Place, Places, is_hit
+from tracker.training.heads.crops import Place, Places, is_hit, is_mining_due
 from tracker.training.heads.odds import seeds_of
 from tracker.training.heads.part_model import MIN_FACE
 from tracker.training.nets import Spec, Stack, as_maps, optimise
@@ -58,11 +58,11 @@ def _harder_third(net: Network, seeds: Sequence[Place]) -> list[Place]:
 def train_sieve_net(
     places: Places, false_seeds: Sequence[Place], steps: int, progress: Progress, checkpoint: Path
 ) -> Network:
-    net, hard, between_rounds = Stack(1, LAYERS), list[Place](), steps // ROUNDS + 1
+    net, hard = Stack(1, LAYERS), list[Place]()
     is_head = (torch.arange(BATCH) < HEADS).float()
 
     def loss_at(step: int) -> Tensor:
-        if step >= between_rounds and (step % between_rounds == 0 or not hard) and false_seeds:
+        if is_mining_due(step, steps, ROUNDS, hard) and false_seeds:
             hard[:] = _harder_third(net.export(), [places.pick(false_seeds) for _ in range(6 * steps)])
         clutter = (_clutter(places, hard if hard and i % 2 else false_seeds) for i in range(BATCH - HEADS))
         patches = np.array([*(_head(places) for _ in range(HEADS)), *clutter])

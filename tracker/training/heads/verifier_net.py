@@ -17,7 +17,7 @@ from tracker.detection.verifier import CROP, HEAD_HEIGHT, OUTPUTS, Verifier, vie
 from tracker.geometry import USUAL_ASPECT, Array, Head, Similarity
 from tracker.progress import Progress
 from tracker.training.heads.covers import cover_head
-from tracker.training.heads.crops import Place, Places, is_clutter
+from tracker.training.heads.crops import Place, Places, is_clutter, is_mining_due
 from tracker.training.heads.prints import printed
 from tracker.training.nets import Spec, Stack, as_maps, optimise
 
@@ -94,11 +94,11 @@ def train_verifier_net(
     places: Places, proposed: Sequence[Place], steps: int, progress: Progress, checkpoint: Path
 ) -> Network:
     """`proposed` is the clutter that the constellation lets through."""
-    net, hard, between_rounds = Stack(1, LAYERS), list[Place](), steps // ROUNDS + 1
+    net, hard = Stack(1, LAYERS), list[Place]()
     is_head = (torch.arange(BATCH) < HEADS).float()
 
     def loss_at(step: int) -> Tensor:
-        if step >= between_rounds and (step % between_rounds == 0 or not hard) and proposed:
+        if is_mining_due(step, steps, ROUNDS, hard) and proposed:
             fresh = [places.pick(proposed) for _ in range(2 * steps)] + [places.near_miss() for _ in range(steps // 4)]
             hard[:] = _hardest(net.export(), [*hard, *fresh])
         samples = [_head(places) if i < HEADS else _clutter(places, proposed, hard) for i in range(BATCH)]
