@@ -107,6 +107,16 @@ def test_the_shape_lies_between_the_model_and_the_observation():
     assert abs(fit.shape[0] - seen.points[0]) < 0.01 and abs(fit.shape[1] - seen.points[1] + 200) < 8
 
 
+def test_a_fixed_point_takes_less_of_its_residual_than_the_point_in_the_picture():
+    prior, seen, start, _ = scene(0)
+    fit = solid_update(prior, stranger(prior), seen, *start, 12)
+    own = fit.solid - prior.mean - (fit.state[2:] @ prior.modes[:, : 3 * POINTS]).reshape(3, -1)
+    x, y, z = Rotation.from_euler("XY", fit.state[1::-1]).as_matrix() @ own
+    residual = 0.3 * abs(start[0]) ** 2
+    assert x + 1j * y == pytest.approx(fit.misfit * residual / (residual + 10 * seen.variances), abs=1e-4)
+    assert abs(z).max() < 1e-4
+
+
 def test_looks_from_several_sides_teach_the_identity():
     rng = np.random.default_rng(0)
     prior = made_up(rng)

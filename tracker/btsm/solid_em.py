@@ -31,6 +31,7 @@ MOST_STEPS, MOST_SWEEPS = 12, 200
 LINEAR = 0.015  # radians: after a smaller turn, what the linearised step has missed is under 0.02 mm
 SWEEP_TOLERANCE = 1e-4  # of an expression
 LASTING = 0.8  # the share of the residual's variance that belongs to the person, rather than to the moment
+WHOLE_ERROR = 10.0  # times ρ², which leaves out the error that neighbouring points share
 
 
 class Measurement(NamedTuple):
@@ -223,6 +224,8 @@ def solid_update(
     directions = axes(state[0], state[1])[0]
     for i in range(count):  # the E-step, (9)
         shape[i] = seen.points[i] - (1 - trust[i]) * linear * misfit[i]
+        # The shared error cannot be told from the face in this view, but would not be there in the next.
+        real = trust[i] / (trust[i] + WHOLE_ERROR * (1 - trust[i]))
         for axis in range(3):
-            solid[axis, i] += trust[i] * (directions[axis].conjugate() * misfit[i]).real
+            solid[axis, i] += real * (directions[axis].conjugate() * misfit[i]).real
     return SolidEstimate(shape, linear, shift, state, solid, misfit, trust, curvature, objective, taken)
