@@ -31,6 +31,12 @@ def view_features(azimuth: float, elevation: float) -> tuple[float, float, float
     return 1.0, math.sin(azimuth), math.sin(elevation), 1 - math.cos(azimuth)
 
 
+@kernel
+def profile_share(azimuth: float) -> float:
+    """Nearly 0 up to 45 degrees, and 1 in profile."""
+    return math.sin(azimuth) ** 6
+
+
 @helper
 def head_around(box_map: Array, linear: complex, shift: complex, azimuth: float, elevation: float) -> tuple:
     """The fields of a `Head`."""
@@ -52,6 +58,7 @@ class SolidModel:
     eye_net: Network
     eye_gain: float  # from its spreads to sigmas
     profile_gain: float  # on the sigmas of a face in full profile, so that they hold there too
+    false_elevation: Array  # (2,): the radians by which a fit's is too large from the front, and in profile
     eyeballs: Array  # (2, 3): each one's centre, from the middle of its eye's corners
     pupil_radius: float  # millimetres from there, as the eye net sees it
     start_map: Array  # (4, 2) complex: from `head_features` to the similarity of a crop, in head units

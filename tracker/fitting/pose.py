@@ -128,7 +128,7 @@ def points_in_camera_axes(points: Array, position: tuple[float, float, float]) -
 
 @helper
 def placed(
-    solid: Array, angles: Array, linear: complex, shift: complex, fx: float, fy: float, cx: float, cy: float
+    solid: Array, angles: tuple, linear: complex, shift: complex, fx: float, fy: float, cx: float, cy: float
 ) -> Array:
     """(N, 3) millimetres from the camera, of (3, N) points in the head's axes, turned against the line of sight."""
     ((x, y, z), depth), scale = axes(angles[0], angles[1]), abs(linear)

@@ -59,6 +59,7 @@ class SolidFitter(LearnedFitter):
             lip_points=lips,
             lip_twins=(model.markup.mirror[lips, None] == lips).nonzero()[1].copy(),
             gains=(solid.eye_gain, solid.profile_gain),
+            false_elevation=solid.false_elevation,
             eyeballs=solid.eyeballs,
             pupil_radius=solid.pupil_radius,
             facing=solid.facing,

@@ -35,6 +35,7 @@ class Constants(NamedTuple):
     lip_points: Array  # none, if the model has no such net
     lip_twins: Array  # counted among those
     gains: tuple[float, float]  # `SolidModel`'s, on the eyes' sigmas and on a profile's
+    false_elevation: Array
     eyeballs: Array
     pupil_radius: float
     facing: Array

@@ -10,7 +10,7 @@ from tracker.btsm.person import learned
 from tracker.btsm.search import Observation
 from tracker.btsm.solid import ANGLES, Person, SolidPrior, axes, identity_count, pose_at
 from tracker.btsm.solid_em import MOST_STEPS, Measurement, SolidEstimate, solid_update
-from tracker.btsm.solid_model import BLINK, EYE_EXPRESSIONS, LOOK, WIDE, head_around
+from tracker.btsm.solid_model import BLINK, EYE_EXPRESSIONS, LOOK, WIDE, head_around, profile_share
 from tracker.compute.held import hold, read_only
 from tracker.compute.jit import helper, kernel, leaf, routine
 from tracker.fitting.leaning import leaning
@@ -41,6 +41,7 @@ class Solid(NamedTuple):
     person: Person  # with this frame
     past: Past
     visibility: Array
+    elevation: float  # the estimate's, less its bias
 
 
 @helper
@@ -144,7 +145,9 @@ def _concluded(
     azimuth, elevation = fit.state[0], fit.state[1]
     pose = pose_at(model.aiming.mean, model.aiming.outline, fit.shape, azimuth, elevation)
     head = head_around(model.box_map, fit.linear, fit.shift, azimuth, elevation)
-    solid = hold(Solid(fit, eyes, pose, given, measured, person, past, visibility))
+    share = profile_share(azimuth)
+    elevation -= (1 - share) * model.false_elevation[0] + share * model.false_elevation[1]
+    solid = hold(Solid(fit, eyes, pose, given, measured, person, past, visibility, elevation))
     linear = fit.linear
     if past.lean.size:
         azimuth, elevation, linear = (
@@ -229,7 +232,7 @@ def details_of(solid: Solid, fx: float, fy: float, cx: float, cy: float) -> tupl
     """The fields of `Details` up to the gaze, and the state."""
     fit, eyes = solid.estimate, solid.eyes
     sigma, visibility = read_only(solid.evidence.seen.sigma.copy()), read_only(solid.visibility.copy())
-    points = read_only(placed(fit.solid, fit.state, fit.linear, fit.shift, fx, fy, cx, cy))
+    points = read_only(placed(fit.solid, (fit.state[0], solid.elevation), fit.linear, fit.shift, fx, fy, cx, cy))
     gaze = eyes.yaw, eyes.pitch
     return _coordinates(fit.shape), sigma, points, visibility, _coordinates(eyes.pupils), gaze, fit.state
 

@@ -132,6 +132,7 @@ SOLID_MODEL = Record(
     eye_net=_network("eye_net", 1),
     eye_gain=Values("eye_gain", float, positive=True),
     profile_gain=Values("profile_gain", float, positive=True),
+    false_elevation=Values("false_elevation", float, 2),
     eyeballs=Values("eyeballs", float, 2, 3),
     pupil_radius=Values("pupil_radius", float, positive=True),
     start_map=Values("start_map", complex, 4, 2),

@@ -21,6 +21,7 @@ class Source:
     open: bool = False  # anyone may use what is learned from it
     at_lens: bool = False  # its people look into the lens
     ahead: bool = False  # they look where their heads point
+    turntable: bool = False  # they turn on the spot, before one upright camera
 
     @property
     def name(self) -> str:

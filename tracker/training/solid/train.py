@@ -33,6 +33,7 @@ from tracker.training.solid.portraits import learn_mesh_map, load_portraits, rea
 from tracker.training.solid.prior import fit_portrait, learn_convention, plain_prior
 from tracker.training.solid.sources import Recipe, Source
 from tracker.training.solid.studio import Studio
+from tracker.training.solid.turntable import false_elevation, sittings_in
 
 NETS = "face", "wide", "eye", "lips"
 STEPS = {"open": (20_000, 12_000, 12_000, 8_000), "all": (80_000, 48_000, 28_000, 16_000)}  # of each
@@ -121,6 +122,7 @@ def complete_solid(
         lip_net=nets[2],
         eye_gain=calibrate.eye_gain(nets[1], EyeCrops(unseen).batch(samples // 4, faceless=0)),
         profile_gain=1.0,
+        false_elevation=np.zeros(2),
         eyeballs=np.zeros((2, 3)),
         pupil_radius=1.0,
         **calibrate.head_maps(calibrate.find(heads, faces[: samples // 4])),
@@ -134,12 +136,15 @@ def complete_solid(
     model = replace(flat.model, learned=learned, calibration=fit_calibration(learned, unseen.face_crops()), solid=solid)
     at_lens = calibrate.find(heads, material.real(each for each in material.training if each.source.at_lens))
     ahead = calibrate.find(heads, material.real(each for each in material.training if each.source.ahead))
+    turning = (each.source.photos for each in material.training if each.source.turntable)
+    sittings = [sitting for folder in turning for sitting in sittings_in(folder, model, heads)]
     profiles = calibrate.find(
         heads, [face for face in material.real(material.held_out) if abs(face.angles[0]) > PROFILE]
     )
     solid = replace(
         solid,
         profile_gain=max(calibrate.profile_gain(model, profiles), 1.0),
+        false_elevation=false_elevation(sittings, prior.mean),
         **calibrate.eyeballs(model, at_lens, ahead),
     )
     model, scores = calibrate.calibrated(
