@@ -41,9 +41,9 @@ def sittings_in(folder: Path, model: ShapeModel, heads: HeadModel) -> Iterator[S
         pixels = as_pixels(read_grey(path))
         search = HeadSearch(heads, *size_of(pixels), min(size_of(pixels)) / 8, SearchTuning())
         for found in search.everywhere(pixels, 0, enough=1)[:1]:
-            fit = fitter.cold(pixels, found.head, both_sides=True).solid
-            azimuth, elevation, *_ = fit.estimate.state
-            yield Sitting(azimuth, elevation, fit.estimate.linear, fit.measured.points, fit.visibility > 0.75)
+            solid = fitter.cold(pixels, found.head, both_sides=True).solid
+            azimuth, elevation, *_ = solid.estimate.state
+            yield Sitting(azimuth, elevation, solid.estimate.linear, solid.measured.points, solid.visibility > 0.75)
 
 
 def _camera_elevation(sittings: Sequence[Sitting], mean: Array) -> float:
