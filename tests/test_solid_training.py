@@ -120,6 +120,8 @@ def test_training_gives_an_open_model_and_a_full_one(recipe):
     (face,) = tracker.find_faces(frames("turn")[2], shape_model=recipe.parent / "face.npz")
     assert np.linalg.norm(face.landmarks - true_points(2)[:68], axis=1).mean() < 6
     assert face.landmarks_3d.shape == (68, 3) and "eyeBlinkLeft" in face.expression
+    full, opened = (tracker.Tracker(shape_model=recipe.parent / name) for name in ("face.npz", "face.open.npz"))
+    assert full.shape_model.solid.region_net and not opened.shape_model.solid.region_net
 
 
 def test_a_widened_net_starts_by_computing_the_same():

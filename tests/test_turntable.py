@@ -53,8 +53,8 @@ def test_photos_without_points_give_sittings(model, tmp_path):
 @pytest.mark.parametrize(("frame", "bias"), [(5, [0.1, 0]), (146, [0, 0.1])])
 def test_the_bias_turns_the_angles_and_the_3d_points_alike(model, tmp_path, frame, bias):
     faces = []
-    for name, each in (("none.npz", [0.0, 0.0]), ("some.npz", bias)):
-        save_model(tmp_path / name, replace(model, solid=replace(model.solid, false_elevation=np.array(each))), {})
+    for name, each in (("none.npz", None), ("some.npz", np.array(bias))):
+        save_model(tmp_path / name, replace(model, solid=replace(model.solid, false_elevation=each)), {})
         faces += tracker.find_faces(frames("turn")[frame], shape_model=tmp_path / name)
     before, after = (Rotation.from_euler("XYZ", [f.pitch, f.yaw, f.roll], degrees=True) for f in faces)
     plain, turned = (face.landmarks_3d - face.landmarks_3d.mean(0) for face in faces)

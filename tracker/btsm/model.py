@@ -12,11 +12,12 @@ from tracker.btsm.learned import OWN_OUTPUTS, LearnedObserver
 from tracker.btsm.lips import LIP_CROP, LIP_OUTPUTS
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.profiles import ProfileObserver
+from tracker.btsm.regions import REGION_CROP, REGION_OUTPUTS, REGION_POINTS
 from tracker.btsm.search import RANKS
 from tracker.btsm.solid_model import SolidModel
 from tracker.compute.jit import kernel
 from tracker.geometry import Array, Head, extent
-from tracker.markup import Markup
+from tracker.markup import IBUG, Markup
 
 BOX_MODES = RANKS[0]
 FLAT_YAW = math.radians(40)  # up to which the flat model describes a face
@@ -83,6 +84,10 @@ class ShapeModel:
                 paired = sorted(self.markup.mirror[lips]) == sorted(set(lips))
                 if side != 1 or not paired or not 0 < LIP_OUTPUTS * len(lips) <= outputs:
                     raise ValueError("the lip net does not match the mouth's points")
+            if self.solid.region_net:
+                side, outputs = self.solid.region_net.output_shape(REGION_CROP, 1)
+                if side != 1 or outputs < REGION_OUTPUTS * REGION_POINTS or count != len(IBUG.mirror):
+                    raise ValueError("the region net does not match the points")
         return self
 
     @cached_property

@@ -58,13 +58,14 @@ class SolidModel:
     eye_net: Network
     eye_gain: float  # from its spreads to sigmas
     profile_gain: float  # on the sigmas of a face in full profile, so that they hold there too
-    false_elevation: Array  # (2,): the radians by which a fit's is too large from the front, and in profile
     eyeballs: Array  # (2, 3): each one's centre, from the middle of its eye's corners
     pupil_radius: float  # millimetres from there, as the eye net sees it
     start_map: Array  # (4, 2) complex: from `head_features` to the similarity of a crop, in head units
     box_map: Array  # (4, 4): from `view_features` to the head's x, y, height and width in the tangent frame
     wide: LearnedObserver | None = None  # a slower and surer net, for where the usual one is in doubt
     lip_net: Network | None = None
+    region_net: Network | None = None  # for photos
+    false_elevation: Array | None = None  # (2,): the radians by which a fit's is too large in front and in profile
 
     def checked(self) -> SolidModel:
         prior, count = self.prior, len(self.expressions)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tracker.compute.jit import float32, kernel, routine
+from tracker.compute.jit import float32, kernel
 from tracker.geometry import Array
 
 
@@ -29,7 +29,7 @@ def standardise(patch: Array) -> Array:
     return out
 
 
-@routine
+@kernel
 def mirrored(patch: Array) -> Array:
     size = len(patch)
     out = np.empty((size, size), np.float32)

@@ -61,7 +61,7 @@ class Fitter(ABC):
 
     @abstractmethod
     def cold(self, pixels: Array, head: Head, both_sides: bool = False) -> Fit:
-        """From a detection, coarse to fine. `both_sides` allows for the cost of the mirror image, as on a photo."""
+        """From a detection, coarse to fine. `both_sides` allows for the cost of more looks, as on a photo."""
 
     @abstractmethod
     def warm(self, pixels: Array, last: Fit, motion: Similarity, seconds: float) -> Fit:

@@ -10,7 +10,7 @@ from tracker.btsm.learned import FACE
 from tracker.btsm.search import Observation
 from tracker.btsm.solid import ANGLES
 from tracker.btsm.solid_model import BLINK, EYE_EXPRESSIONS, LOOK, LOOK_DOWN, ROOT_FLOOR, WIDE
-from tracker.compute.jit import helper, leaf
+from tracker.compute.jit import helper, kernel, leaf
 from tracker.fitting.tuning import SolidTuning
 from tracker.geometry import Array
 
@@ -114,15 +114,15 @@ def joined(
     return seen, direct
 
 
-@helper
-def with_lips(
-    given: Observation, lips: Array, points: Array, spreads: Array, covers: Array, share: float, tuning: SolidTuning
+@kernel
+def with_close_up(
+    given: Observation, which: Array, points: Array, spreads: Array, shares: Array, trust: float
 ) -> Observation:
-    """The point net's observation with this share of what the lip net adds to it."""
+    """The point net's observation with these shares of what another net, whose spreads weigh `trust`, adds to it."""
     seen = Observation(given.points.copy(), given.variances.copy(), given.sigma, given.extras)
-    for k, i in enumerate(lips):
-        far = tuning.lip_weight * given.sigma[i] ** 2
-        weight = share * (1 - probability(covers[k])) * far / (far + spreads[k] ** 2)
+    for k, i in enumerate(which):
+        far = trust * given.sigma[i] ** 2
+        weight = shares[k] * far / (far + spreads[k] ** 2)
         seen.points[i] += weight * (points[k] - seen.points[i])
         seen.variances[i] *= 1 - weight
     return seen

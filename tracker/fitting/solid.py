@@ -7,7 +7,8 @@ import numpy as np
 from tracker.btsm.em import Estimate
 from tracker.btsm.learned import FACE, blended
 from tracker.btsm.model import ShapeModel
-from tracker.btsm.search import RANKS, Step
+from tracker.btsm.regions import read_regions
+from tracker.btsm.search import RANKS, Observation, Step
 from tracker.btsm.solid import ANGLES, identity_count, mean_seen_from, narrowed
 from tracker.btsm.solid_model import EYE_EXPRESSIONS, SMILES, twin_expression
 from tracker.compute.held import held
@@ -15,6 +16,7 @@ from tracker.compute.resample import wide_enough
 from tracker.fitting.aiming import miss, pose_seen
 from tracker.fitting.fitter import FINEST, Details, Fit
 from tracker.fitting.learned import LearnedFitter
+from tracker.fitting.measures import with_close_up
 from tracker.fitting.pose import Angles, Camera
 from tracker.fitting.solid_evidence import Constants, Evidence, cold_evidence, warm_evidence
 from tracker.fitting.solid_step import Solid, covered_share, details_of, solid_step, step_again
@@ -59,7 +61,7 @@ class SolidFitter(LearnedFitter):
             lip_points=lips,
             lip_twins=(model.markup.mirror[lips, None] == lips).nonzero()[1].copy(),
             gains=(solid.eye_gain, solid.profile_gain),
-            false_elevation=solid.false_elevation,
+            false_elevation=np.zeros(2) if solid.false_elevation is None else solid.false_elevation,
             eyeballs=solid.eyeballs,
             pupil_radius=solid.pupil_radius,
             facing=solid.facing,
@@ -98,7 +100,17 @@ class SolidFitter(LearnedFitter):
                 seen, self._with_mirror_image(wide, crop, closer) if both_sides else closer, tuning.wide_share
             )
         pose = pose_seen(self._aiming, seen)
+        if both_sides and not (lost or hopeless):
+            seen = self._in_a_photo(pixels, seen, pose)
         return self._step(pixels, cold_evidence(self._constants, wide_enough(pixels), crop, seen, pose))
+
+    def _in_a_photo(self, pixels: Array, seen: Observation, pose: Similarity) -> Observation:
+        """Nothing need be steadied, so EM leaves clear points nearly alone, and fills in covered ones."""
+        if net := self.solid.region_net:
+            which, points, spreads = read_regions(net, pixels, seen.points, pose.linear / self._millimetres)
+            seen = with_close_up(seen, which, points, spreads, np.ones(len(which)), float(self.tuning.region_weight))
+        covered, (clear, hidden) = 0.5 + 0.5 * np.tanh(seen.extras[: len(seen.points)] / 2), self.tuning.photo_noise
+        return seen._replace(variances=seen.variances * (clear + (hidden - clear) * covered**2))
 
     def warm(self, pixels: Array, last: Fit, motion: Similarity, seconds: float) -> Fit:
         self.clock.warm_starts += 1

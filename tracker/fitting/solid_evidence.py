@@ -14,7 +14,7 @@ from tracker.compute.jit import kernel, leaf, routine
 from tracker.compute.resample import square_view
 from tracker.fitting.aiming import Aiming, aim_again, doubt_of, look_again
 from tracker.fitting.carrying import Carry, carried_look, waited_after
-from tracker.fitting.measures import Direct, joined, lip_share, with_lips
+from tracker.fitting.measures import Direct, joined, lip_share, probability, with_close_up
 from tracker.fitting.temporal import Memory, combine, flow_to, remember
 from tracker.fitting.tuning import SolidTuning, TemporalTuning
 from tracker.geometry import Array, Similarity
@@ -89,8 +89,11 @@ def _with_lips(model: Constants, pixels: Array, seen: Observation, pose: Similar
     for k, i in enumerate(model.lip_points):
         lips[k] = seen.points[i]
     view = lip_view(lips, pose.linear / model.millimetres)
-    read = read_lips(model.lip_net, square_view(pixels, view, LIP_CROP), view, model.lip_twins)
-    return with_lips(seen, model.lip_points, *read, share, model.tuning)
+    points, spreads, covers = read_lips(model.lip_net, square_view(pixels, view, LIP_CROP), view, model.lip_twins)
+    shares = np.empty(len(covers))
+    for k in range(len(covers)):
+        shares[k] = share * (1 - probability(covers[k]))
+    return with_close_up(seen, model.lip_points, points, spreads, shares, model.tuning.lip_weight)
 
 
 @routine

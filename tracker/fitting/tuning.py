@@ -117,6 +117,8 @@ class FitTuning:
 
     wide_share: float = 0.8  # the wide net's weight against the narrow one, on a cold start and on a doubtful face
     doubts: tuple[float, float] = (1.3, 1.55)  # sigmas against the usual ones, over which that weight sets in
+    region_weight: float = 1.4  # of the region net's spread against the point net's sigma; chosen on held-out faces
+    photo_noise: tuple[float, float] = (0.4, 6.0)  # times `noise` in a photo, for a clear and a covered point; likewise
 
     # Of the scans' spread. The points' errors are shared, so with all of it one view would invent a depth.
     identity_spread: float = 0.45  # chosen on how well one view of a sitter foretells the others

@@ -59,13 +59,9 @@ def _from_1(old: dict[str, Array], kind: str) -> dict[str, Array]:
     return new
 
 
-def _from_7(arrays: dict[str, Array], _: str) -> dict[str, Array]:
-    return arrays | ({"shape/solid/false_elevation": np.zeros(2)} if "shape/solid/eyeballs" in arrays else {})
-
-
 # By the format that each reads. Format 3 only adds a kind of detector, 4 the wide observer, 5 the reviewer,
-# 6 the lip net and 7 the sieve.
-MIGRATIONS: dict[int, Step] = {1: _from_1, 7: _from_7} | dict.fromkeys((2, 3, 4, 5, 6), lambda arrays, _: arrays)
+# 6 the lip net, 7 the sieve, and 8 the region net and the elevation's bias.
+MIGRATIONS: dict[int, Step] = {1: _from_1} | dict.fromkeys(range(2, 8), lambda arrays, _: arrays)
 FORMAT = max(MIGRATIONS) + 1
 
 

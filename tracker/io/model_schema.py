@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from tracker.btsm import eyes, learned, lips, profiles, solid, solid_model
+from tracker.btsm import eyes, learned, lips, profiles, regions, solid, solid_model
 from tracker.btsm.model import BOX_MODES, ShapeModel
 from tracker.btsm.prior import ShapePrior
 from tracker.btsm.search import RANKS
@@ -120,6 +120,7 @@ SOLID_PRIOR = Record(
     outline=Values("outline", float, solid.KNOTS, 3, "N"),
     residuals=Values("residuals", float, solid.KNOTS, "N", positive=True),
 )
+REGION_MM = [region.millimetres for region in regions.REGIONS]
 SOLID_MODEL = Record(
     "solid",
     solid_model.SolidModel,
@@ -132,13 +133,14 @@ SOLID_MODEL = Record(
     eye_net=_network("eye_net", 1),
     eye_gain=Values("eye_gain", float, positive=True),
     profile_gain=Values("profile_gain", float, positive=True),
-    false_elevation=Values("false_elevation", float, 2),
     eyeballs=Values("eyeballs", float, 2, 3),
     pupil_radius=Values("pupil_radius", float, positive=True),
     start_map=Values("start_map", complex, 4, 2),
     box_map=Values("box_map", float, 4, 4),
     wide=Maybe(_observer("wide")),
     lip_net=Maybe(_network("lip_net", 1, {"crop": (lips.LIP_CROP, lips.LIP_MM, lips.LIP_PIXELS)})),
+    region_net=Maybe(_network("region_net", 1, {"crop": (regions.REGION_CROP, regions.REGION_PIXELS, *REGION_MM)})),
+    false_elevation=Maybe(Values("false_elevation", float, 2)),
 )
 SHAPE_MODEL = Record(
     "shape",

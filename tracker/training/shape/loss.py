@@ -30,11 +30,11 @@ class Goals(NamedTuple):
     twins: int  # in a batch
 
 
-def _length(vectors: Tensor) -> Tensor:
+def length(vectors: Tensor) -> Tensor:
     return (vectors.square().sum(-1) + 0.01).sqrt()
 
 
-def _spread_loss(errors: Tensor, log_spreads: Tensor, weights: Tensor) -> Tensor:
+def spread_loss(errors: Tensor, log_spreads: Tensor, weights: Tensor) -> Tensor:
     """Least where the spread is the mean error."""
     return ((errors * (-log_spreads).exp() + log_spreads) * weights).sum() / max(weights.numel(), 1)
 
@@ -44,13 +44,13 @@ def point_loss(out: Prediction, batch: Labelled, goals: Goals) -> Tensor:
     weights, covered, measures = map(torch.from_numpy, batch[2:])
     labelled, covered = torch.where(covered.isnan(), UNLABELLED, 1.0), covered.nan_to_num()
     error, faceless, clear = out.points - truth, ~weights.any(1, keepdim=True), weights * (1 - 0.5 * covered)
-    distance, neighbours = _length(error), torch.from_numpy(goals.neighbours)
+    distance, neighbours = length(error), torch.from_numpy(goals.neighbours)
     # Errors against a point's neighbours keep small gaps true.
-    detail = _length(error[:, :, None] - error.index_select(1, neighbours.flatten()).unflatten(1, neighbours.shape))
-    position = ((distance + 0.5 * _length(out.guess - truth) + 0.5 * detail.mean(-1)) * clear).mean() / 0.7
-    gaps = _length(error[:, goals.gaps[0]] - error[:, goals.gaps[1]]) * clear[:, goals.gaps[0]]
+    detail = length(error[:, :, None] - error.index_select(1, neighbours.flatten()).unflatten(1, neighbours.shape))
+    position = ((distance + 0.5 * length(out.guess - truth) + 0.5 * detail.mean(-1)) * clear).mean() / 0.7
+    gaps = length(error[:, goals.gaps[0]] - error[:, goals.gaps[1]]) * clear[:, goals.gaps[0]]
     # Twins must err alike wherever both show the face. The label's own error cancels, and jitter is left.
-    unsteady = (_length(error[:twins] - error[-twins:]) * (1 - covered[-twins:])).mean()
+    unsteady = (length(error[:twins] - error[-twins:]) * (1 - covered[-twins:])).mean()
 
     known, emphasis = measures.isfinite(), torch.from_numpy(goals.measure_weights)
     miss = ((out.measures - measures.nan_to_num()).square() + 1e-4).sqrt()
@@ -59,8 +59,8 @@ def point_loss(out: Prediction, batch: Labelled, goals: Goals) -> Tensor:
 
     # A face that has been seen many times is known even under a cover; an unseen one is not.
     expected = torch.where(faceless, LOST, distance.detach() * (1 + 0.3 * covered))
-    spreads = _spread_loss(expected, out.log_spreads, weights + faceless)
-    spreads += 0.5 * _spread_loss(torch.where(faceless, UNMEASURED, miss.detach()), out.log_errors, known | faceless)
+    spreads = spread_loss(expected, out.log_spreads, weights + faceless)
+    spreads += 0.5 * spread_loss(torch.where(faceless, UNMEASURED, miss.detach()), out.log_errors, known | faceless)
     hidden = functional.binary_cross_entropy_with_logits(out.cover, covered, labelled)
     return (
         position

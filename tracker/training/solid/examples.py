@@ -110,6 +110,7 @@ class Mix(NamedTuple):
 FACES = Mix(0.33)
 EYES = Mix(0.25, 33, 0.1, True, _rarity_of_eyes)  # those sources place pupils worse
 LIPS = Mix(0.25, 33, 0.7, True, _rarity_of_lips)
+PLAIN = Mix(0.3, 24)  # for the region net
 
 
 def root(expression: Array) -> Array:

@@ -17,6 +17,8 @@ from tracker.training.solid import ibug
 from tracker.training.solid.grimaces import LOWER, UPPER
 
 BATCH = 128
+EYE_MAPS = Spec(16, 4, 2, normalised=False), Spec(32, 3, 2, 1), Spec(48, 3, 1, 1), Spec(64, 3, 2, 1)
+CLOSE_UP_MAPS = *EYE_MAPS, Spec(64, 3, 1, 1), Spec(96, 3, 2, 1)  # for a larger crop
 EYE_GOALS = Goals(
     neighbours=np.array([[1, 5], [2, 5], [1, 4], [2, 4], [2, 5], [1, 4], [0, 3]]),
     gaps=np.array([[1, 2], [5, 4]]),
@@ -38,8 +40,7 @@ class TrainableEyeNet(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        maps = [Spec(16, 4, 2, normalised=False), Spec(32, 3, 2, 1), Spec(48, 3, 1, 1), Spec(64, 3, 2, 1)]
-        self.net = Stack(1, [*maps, Spec(128, 4), Spec(128), Spec(EYE_OUTPUTS, hidden=False)])
+        self.net = Stack(1, [*EYE_MAPS, Spec(128, 4), Spec(128), Spec(EYE_OUTPUTS, hidden=False)])
 
     def forward(self, patches: Tensor) -> Prediction:
         out = self.net(patches).flatten(1)
@@ -53,9 +54,7 @@ class TrainableLipNet(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        maps = [Spec(16, 4, 2, normalised=False), Spec(32, 3, 2, 1), Spec(48, 3, 1, 1), Spec(64, 3, 2, 1)]
-        maps += [Spec(64, 3, 1, 1), Spec(96, 3, 2, 1)]
-        self.net = Stack(1, [*maps, Spec(160, 3), Spec(128), Spec(LIP_OUTPUTS * len(ibug.LIPS), hidden=False)])
+        self.net = Stack(1, [*CLOSE_UP_MAPS, Spec(160, 3), Spec(128), Spec(LIP_OUTPUTS * len(ibug.LIPS), hidden=False)])
 
     def forward(self, patches: Tensor) -> Prediction:
         places, rest = self.net(patches).flatten(1).chunk(2, 1)

@@ -23,7 +23,7 @@ from tracker.training.nets import steps_taken
 from tracker.training.shape.point_net import WIDE, TrainablePointNet, train_point_net
 from tracker.training.shape.train import TrainedShape, complete_model, fit_calibration, split_faces
 from tracker.training.solid import calibrate, ibug
-from tracker.training.solid.examples import EYES, FACES, LIPS, Examples, Face, Fitted, Mix, real_face
+from tracker.training.solid.examples import EYES, FACES, LIPS, PLAIN, Examples, Face, Fitted, Mix, real_face
 from tracker.training.solid.eye_crops import EyeCrops
 from tracker.training.solid.head_mesh import HeadMesh
 from tracker.training.solid.learn_prior import learn_facing, learn_spreads, usual_motions, with_true_depth
@@ -31,12 +31,13 @@ from tracker.training.solid.lip_crops import LipCrops
 from tracker.training.solid.nets import MEASURE_WEIGHTS, TrainableEyeNet, TrainableLipNet, train_close_up
 from tracker.training.solid.portraits import learn_mesh_map, load_portraits, read_source
 from tracker.training.solid.prior import fit_portrait, learn_convention, plain_prior
+from tracker.training.solid.region_net import train_region_net
 from tracker.training.solid.sources import Recipe, Source
 from tracker.training.solid.studio import Studio
 from tracker.training.solid.turntable import false_elevation, sittings_in
 
-NETS = "face", "wide", "eye", "lips"
-STEPS = {"open": (20_000, 12_000, 12_000, 8_000), "all": (80_000, 48_000, 28_000, 16_000)}  # of each
+NETS = "face", "wide", "eye", "lips", "regions"
+STEPS = {"open": (20_000, 12_000, 12_000, 8_000, 8_000), "all": (80_000, 48_000, 28_000, 16_000, 22_000)}  # of each
 HELD_OUT = 25  # one face in so many
 WORST_MESH_MM = 2.6  # the mean distance from the head model beyond which a model-labelled face is dropped
 MESH_ERROR = 0.017  # of a face's extent, on each axis: its scatter about people's points on the London Set
@@ -101,14 +102,14 @@ def _doubting_the_labels(observer: LearnedObserver) -> LearnedObserver:
 
 
 def complete_solid(
-    nets: tuple[PointNet, Network, Network],
+    nets: tuple[PointNet, Network, Network, Network | None],
     flat: TrainedShape,
     material: Material,
     studio: Studio,
     heads: HeadModel,
     samples: int,
 ) -> TrainedShape:
-    """Everything but the flat model and `nets`, the wide one, the eyes' and the lips', from about `samples` faces."""
+    """Everything but the flat model and `nets` (wide, eyes, lips, regions), from about `samples` faces."""
     known, unseen = Examples(material.training, studio, FACES), Examples(material.held_out, studio, Mix(0.5))
     faces = [known.draw() for _ in range(samples)]
     prior = with_true_depth(learn_spreads(material.prior, faces), studio.plain.mean)
@@ -120,9 +121,9 @@ def complete_solid(
         facing=learn_facing([take for _ in range(samples // 12) for take in known.takes()[1]]),
         eye_net=nets[1],
         lip_net=nets[2],
+        region_net=nets[3],
         eye_gain=calibrate.eye_gain(nets[1], EyeCrops(unseen).batch(samples // 4, faceless=0)),
         profile_gain=1.0,
-        false_elevation=np.zeros(2),
         eyeballs=np.zeros((2, 3)),
         pupil_radius=1.0,
         **calibrate.head_maps(calibrate.find(heads, faces[: samples // 4])),
@@ -170,7 +171,7 @@ def train_solid(
         studio = Studio(
             mesh, material.prior, [as_pixels(scene) for scene in scenes], np.random.default_rng([seed, *done])
         )
-        point_steps, wide_steps, eye_steps, lip_steps = (max(round(effort * steps), 1) for steps in STEPS[stage])
+        point_steps, wide_steps, eye_steps, lip_steps, region_steps = (max(round(effort * n), 1) for n in STEPS[stage])
         crops = Examples(material.training, studio, FACES).face_crops()
         point_net = point_net or TrainablePointNet(crops.mean, len(MEASURE_WEIGHTS))
         train_point_net(point_net, crops, point_steps, progress, MEASURE_WEIGHTS, files[0])
@@ -178,7 +179,10 @@ def train_solid(
         train_point_net(wide_net, crops, wide_steps, progress, MEASURE_WEIGHTS, files[1])
         train_close_up(eye_net, EyeCrops(Examples(material.training, studio, EYES)), eye_steps, files[2], progress)
         train_close_up(lip_net, LipCrops(Examples(material.training, studio, LIPS)), lip_steps, files[3], progress)
+        by_people, region_net = [each for each in material.training if each.source.points], None
+        if any(each.source.points == "ibug" for each in by_people):
+            region_net = train_region_net(Examples(by_people, studio, PLAIN), region_steps, files[4], progress)
 
-        nets = wide_net.export(), eye_net.net.export(), lip_net.net.export()
+        nets = wide_net.export(), eye_net.net.export(), lip_net.net.export(), region_net
         flat = complete_model(point_net.export(), *_flat_faces(material, progress), heads, seed, progress)
         yield complete_solid(nets, flat, material, studio, heads, round(max(8000 * min(effort, 1), 200)))
