@@ -1,4 +1,4 @@
-"""A closer look at the brows, nose and jaw of a face in a photo, by a net that knows only people's labels."""
+"""A closer look at the brows, nose and jaw in a photo, by a net that learned from faces that people labelled."""
 
 from typing import NamedTuple
 
