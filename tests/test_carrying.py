@@ -6,8 +6,10 @@ import pytest
 from helpers import SAMPLES, follow, frames, points_of, rows, shapes
 
 import tracker
+from tracker.btsm.eyes import EYE_CROP, EYE_MM, PUPIL, eye_change
+from tracker.compute.resample import as_pixels, crop
 from tracker.fitting.tuning import FitTuning, SolidTuning
-from tracker.geometry import as_complex
+from tracker.geometry import Similarity, as_complex
 from tracker.tracking.tuning import Tuning
 
 EVERY_FRAME = Tuning(fit=FitTuning(solid=SolidTuning(observer_seconds=0)))
@@ -57,3 +59,35 @@ def test_it_costs_no_accuracy():
     ours, full = (abs(shapes(follow(frames("turn"), tuning=each)) - truth).mean() for each in (Tuning(), EVERY_FRAME))
     assert carried(frames("turn")).mean() > 0.2
     assert ours < 1.02 * full
+
+
+def eye_readings(images):
+    state, readings = tracker.Tracker(), []
+    for index, image in enumerate(images):
+        state.update(image, index / 30)
+        readings.append(state._loop.roster.present[0].latest.fit.solid.evidence.carry.eyes.outputs)
+    return np.array(readings)
+
+
+def test_a_still_eye_keeps_its_reading_only_on_a_carried_frame():
+    images = frames("sway")[:20]
+    kept = (np.diff(eye_readings(images), axis=0) == 0).all((1, 2))
+    assert kept.any() and not (kept & ~carried(images)[1:]).any()
+
+
+def test_a_glance_of_one_eye_is_read_on_the_frame_that_it_comes():
+    images = [frames("sway")[0]] * 12
+    at, (x, y) = np.flatnonzero(carried(images))[-1], tracker.find_faces(images[0])[0].pupils[0].astype(int)
+    images[at] = images[0].copy()
+    images[at][y - 3 : y + 4, x - 6 : x + 6] = images[0][y - 3 : y + 4, x - 7 : x + 5]
+    before, after = eye_readings(images)[at - 1 : at + 1]
+    assert carried(images)[at] and after[0, 2 * PUPIL] > before[0, 2 * PUPIL] + 0.2
+    assert (after[1] == before[1]).all()
+
+
+@pytest.mark.parametrize("shift", [0.1, 0.3j, -0.2 + 0.2j])
+def test_an_eye_changes_by_about_its_shift_and_not_by_its_brightness(shift):
+    noise = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 300, (60, 60)), (0, 0), 1.5)
+    pixels = as_pixels((128 + noise).clip(0, 255).astype(np.uint8))
+    before, after = (crop(pixels, Similarity(1, 30 + 30j + each), EYE_CROP) for each in (0, shift))
+    assert eye_change(before, after + 20) == pytest.approx(EYE_MM * abs(shift), rel=0.25)

@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from tracker.btsm.solid import axes
-from tracker.compute.jit import kernel
+from tracker.compute.jit import float32, kernel
 from tracker.compute.network import Network, forward
 from tracker.compute.patches import mirrored, standardise
 from tracker.geometry import Array, Similarity
 from tracker.markup import EYE_POINTS
 
 EYE_CROP, EYE_MM = 34, 1.45  # the side of the net's input in pixels, and of one of those
+LID_MARGIN, CORNER_MARGIN = 11, 7  # pixels of that crop around the eye itself
 OUTPUT_PIXELS = 3  # for a unit of the net's output
 # It sees the eye on the image's left, or the other one mirrored. Its points run from the outer corner over the upper
 # lid, and end with the pupil. Then come their log spreads, the odds of a cover, the looks, and their log spreads.
@@ -29,16 +30,31 @@ def eye_view(centre: complex, linear: complex) -> Similarity:
 
 
 @kernel
-def read_eyes(plain: tuple, left: Array, right: Array) -> Array:
-    """(2, EYE_OUTPUTS) from the crops on the image's left and right, with points in millimetres from their centres."""
-    out = np.empty((2, EYE_OUTPUTS))
-    for eye in range(2):
-        given = forward(Network(*plain), standardise(mirrored(right) if eye else left))[0, 0]
-        for k in range(EYE_OUTPUTS):
-            out[eye, k] = given[k]
-        for k in range(SPREADS):
-            out[eye, k] *= OUTPUT_PIXELS * EYE_MM * (-1 if eye and k % 2 == 0 else 1)
+def read_eye(plain: tuple, patch: Array, is_right: bool) -> Array:
+    """EYE_OUTPUTS from the crop on one side of the image, with points in millimetres from its centre."""
+    out, given = np.empty(EYE_OUTPUTS), forward(Network(*plain), standardise(mirrored(patch) if is_right else patch))
+    for k in range(EYE_OUTPUTS):
+        out[k] = given[0, 0, k]
+    for k in range(SPREADS):
+        out[k] *= OUTPUT_PIXELS * EYE_MM * (-1 if is_right and k % 2 == 0 else 1)
     return out
+
+
+@kernel
+def eye_change(before: Array, after: Array) -> float:
+    """How much lids and iris differ between two crops, as the millimetres of a shift that would change them as much."""
+    total = squares = slopes = float32(0)
+    for row in range(LID_MARGIN, EYE_CROP - LID_MARGIN):
+        for column in range(CORNER_MARGIN, EYE_CROP - CORNER_MARGIN):
+            grey = after[row, column]
+            change, across, down = (
+                grey - before[row, column],
+                after[row, column + 1] - grey,
+                after[row + 1, column] - grey,
+            )
+            total, squares, slopes = total + change, squares + change * change, slopes + across * across + down * down
+    area = (EYE_CROP - 2 * LID_MARGIN) * (EYE_CROP - 2 * CORNER_MARGIN)
+    return EYE_MM * math.sqrt(2 * max(squares - total * total / area, 0) / (slopes + area))
 
 
 @kernel

@@ -16,9 +16,17 @@ from tracker.fitting.tuning import SolidTuning
 from tracker.geometry import Array, Similarity
 
 
+class Readings(NamedTuple):
+    """Of the eyes on the image's left and right."""
+
+    patches: Array  # (2, EYE_CROP, EYE_CROP): as they were last read
+    outputs: Array  # (2, EYE_OUTPUTS)
+
+
 class Carry(NamedTuple):
     seen: Observation  # the point and lip nets' last, as it lies on this frame
-    waited: float  # seconds since their last turn
+    eyes: Readings
+    waited: float  # seconds since the point net's last turn
     misfit: float  # flow's since that observation; 0 if it is this frame's
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracker.btsm.eyes import EYE_CROP, EYE_OUTPUTS, SPREADS, eye_view, read_eyes
+from tracker.btsm.eyes import EYE_CROP, EYE_OUTPUTS, SPREADS, eye_change, eye_view, read_eye
 from tracker.btsm.lips import LIP_CROP, lip_view, read_lips
 from tracker.btsm.search import Crop, Observation
 from tracker.btsm.solid import ANGLES, Person, SolidPrior, stranger, turning_modes
@@ -13,7 +13,7 @@ from tracker.compute.held import hold
 from tracker.compute.jit import kernel, leaf, routine
 from tracker.compute.resample import square_view
 from tracker.fitting.aiming import Aiming, aim_again, doubt_of, look_again
-from tracker.fitting.carrying import Carry, carried_look, waited_after
+from tracker.fitting.carrying import Carry, Readings, carried_look, waited_after
 from tracker.fitting.measures import Direct, joined, lip_share, probability, with_close_up
 from tracker.fitting.temporal import Memory, combine, flow_to, remember
 from tracker.fitting.tuning import SolidTuning, TemporalTuning
@@ -97,28 +97,43 @@ def _with_lips(model: Constants, pixels: Array, seen: Observation, pose: Similar
 
 
 @routine
-def _with_eyes(
-    model: Constants, pixels: Array, seen: Observation, pose: Similarity, zooms: int
-) -> tuple[Observation, Direct]:
-    """The eyes are read at the first so many of ZOOMS."""
-    linear, eye_points, eyes = pose.linear / model.millimetres, model.eye_points, np.zeros((2, EYE_OUTPUTS))
-    for index in range(zooms):
-        zoom = ZOOMS[index]
-        left = square_view(pixels, eye_view(eye_middle(seen.points, eye_points[0]), linear * zoom), EYE_CROP)
-        right = square_view(pixels, eye_view(eye_middle(seen.points, eye_points[1]), linear * zoom), EYE_CROP)
-        read = read_eyes(model.eye_net, left, right)
-        for eye in range(2):
+def _read_eyes(
+    model: Constants, pixels: Array, seen: Observation, pose: Similarity, zooms: int, last: Readings, still: float
+) -> Readings:
+    """At the first so many of ZOOMS. An eye that has changed by less than `still` keeps its `last` reading."""
+    now = Readings(np.empty((2, EYE_CROP, EYE_CROP), np.float32), np.zeros((2, EYE_OUTPUTS)))
+    for eye in range(2):
+        for index in range(zooms):
+            zoom = ZOOMS[index]
+            view = eye_view(eye_middle(seen.points, model.eye_points[eye]), pose.linear / model.millimetres * zoom)
+            patch = square_view(pixels, view, EYE_CROP)
+            if still and eye_change(last.patches[eye], patch) < still:
+                patch, outputs = last.patches[eye], last.outputs[eye]
+            else:
+                outputs = read_eye(model.eye_net, patch, eye == 1)
             for k in range(EYE_OUTPUTS):
-                eyes[eye, k] += read[eye, k] * (zoom if k < SPREADS else 1.0) / zooms
-    count = len(model.prior.expression_mean)
-    return joined(seen, model.usual_sigma, eyes, eye_points, linear, count, model.gains, model.tuning)
+                now.outputs[eye, k] += outputs[k] * (zoom if k < SPREADS else 1.0) / zooms
+            for row in range(0 if index else EYE_CROP):
+                for column in range(EYE_CROP):
+                    now.patches[eye, row, column] = patch[row, column]
+    return now
+
+
+@routine
+def _with_eyes(model: Constants, seen: Observation, eyes: Readings, pose: Similarity) -> tuple[Observation, Direct]:
+    linear, count = pose.linear / model.millimetres, len(model.prior.expression_mean)
+    return joined(seen, model.usual_sigma, eyes.outputs, model.eye_points, linear, count, model.gains, model.tuning)
 
 
 @kernel
 def cold_evidence(model: Constants, pixels: Array, crop: Crop, seen: Observation, pose: Similarity) -> Evidence:
     """Of a stranger, whom the observer has seen at `pose`."""
-    carry = Carry(_with_lips(model, pixels, seen, pose, 1.0), math.inf, 0.0)
-    seen, direct = _with_eyes(model, pixels, carry.seen, pose, len(ZOOMS))
+    seen, unread = (
+        _with_lips(model, pixels, seen, pose, 1.0),
+        Readings(np.zeros((0, 0, 0), np.float32), np.zeros((0, 0))),
+    )
+    carry = Carry(seen, _read_eyes(model, pixels, seen, pose, len(ZOOMS), unread, 0.0), math.inf, 0.0)
+    seen, direct = _with_eyes(model, seen, carry.eyes, pose)
     start, state = Similarity(pose.linear / model.millimetres, pose.shift), np.zeros(ANGLES + len(model.prior.modes))
     person, past = (
         stranger(model.prior),
@@ -144,12 +159,13 @@ def warm_evidence(
     is_carried = misfit < model.tuning.carried_misfit
     if is_carried:
         look = carried_look(aiming, carry.seen, given.crop[1], aim, flow, model.motions)
-        carry = Carry(look.seen, waited, misfit)
+        seen, still = look.seen, model.tuning.still_eye_mm
     else:
         look = look_again(aiming, pixels, before, aimed, aim)
         share = lip_share(before.sigma, model.usual_sigma, model.lip_points, model.tuning)
-        carry = Carry(_with_lips(model, pixels, look.seen, look.pose, share), waited, 0.0)
-    crop, (seen, direct) = look.crop, _with_eyes(model, pixels, carry.seen, look.pose, 1)
+        seen, still, misfit = _with_lips(model, pixels, look.seen, look.pose, share), 0.0, 0.0
+    carry = Carry(seen, _read_eyes(model, pixels, seen, look.pose, 1, carry.eyes, still), waited, misfit)
+    crop, (seen, direct) = look.crop, _with_eyes(model, seen, carry.eyes, look.pose)
     if model.release < math.inf:
         if not is_carried:
             flow = flow_to(before, crop, seen.points, seen.sigma, modes, model.temporal)

@@ -59,6 +59,7 @@ class SolidTuning(NamedTuple):
     observer_seconds: float = 0.06  # with 0, every frame is observed
     shortest_frame: float = 1 / 60  # seconds that a frame counts as, as frames may be stamped as they are read
     carried_misfit: float = 0.08  # flow's at the mean point, summed since that observation, from which it is too old
+    still_eye_mm: float = 0.35  # an eye that has changed less is not read again then; the net's own noise is as large
 
     # The false turn that a grimace gives a head, in radians.
     lean: float = 0.035  # its usual step, for a change of the expressions by 1

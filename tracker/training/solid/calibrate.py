@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tracker.btsm.eyes import EYE_MM, PUPIL, SPREADS, read_eyes
+from tracker.btsm.eyes import EYE_MM, PUPIL, SPREADS, read_eye
 from tracker.btsm.learned import LearnedObserver, PointNet
 from tracker.btsm.model import ShapeModel
 from tracker.btsm.search import Crop
@@ -56,7 +56,7 @@ def head_maps(found: Found) -> dict[str, Any]:
 
 def eye_gain(net: Network, batch: Labelled) -> float:
     """From the eye net's spreads to sigmas."""
-    outputs = np.array([read_eyes(tuple(net), *[40 * patch[..., 0].copy()] * 2)[0] for patch in batch.patches])
+    outputs = np.array([read_eye(tuple(net), 40 * patch[..., 0].copy(), False) for patch in batch.patches])
     errors = abs(as_complex(outputs[:, :SPREADS].reshape(-1, PUPIL + 1, 2)) / EYE_MM - batch.shapes)
     ratios = errors / np.exp(outputs[:, SPREADS : SPREADS + PUPIL + 1])
     return float(np.quantile(ratios[batch.weights > 0], 0.9) / CIRCLE_90)

@@ -1,4 +1,4 @@
-"""Training of the 3D model's close-up nets, which `btsm.eyes.read_eyes` and `btsm.lips.read_lips` run."""
+"""Training of the 3D model's close-up nets, which `btsm.eyes.read_eye` and `btsm.lips.read_lips` run."""
 
 from pathlib import Path
 
