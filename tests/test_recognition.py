@@ -245,11 +245,14 @@ def test_the_probabilities_are_near_those_of_every_joint_assignment(rng, shape):
     np.testing.assert_allclose(probabilities(odds), exact[:, :-1], atol=1e-9 if 1 in shape else 0.06)
 
 
-@pytest.mark.parametrize(("change", "expected"), [(0.02, [1, 3, 7, 15, 25, 35, 45, 55]), (0.001, [1, 3, 7, 15, 45])])
-def test_descriptors_grow_rarer_and_most_so_for_a_calm_head(change, expected):
-    watch, taken = Watch(0, PRIORS), []
-    watch.usual_change = change
+@pytest.mark.parametrize(
+    ("turn", "expected"),
+    [(0.1, [1, 3, 7, 15, 25, 35, 45, 55]), (0.031, [1, 3, 7, 15, 30, 45]), (0.01, [1, 3, 7, 15, 45])],
+)
+def test_descriptors_grow_rarer_and_most_so_for_a_head_that_shows_nothing_new(turn, expected):
+    watch, taken, phases = Watch(0, PRIORS), [], np.linspace(0, 2 * np.pi, 144, False, dtype=np.float32)
     for tick in range(60):
+        watch.glimpse[:] = np.sin(phases + turn * tick).reshape(12, 12, 1)
         if watch.is_due(tick / 10 + 1e-6):
             watch.described(tick / 10, sure=True)
             taken.append(tick)

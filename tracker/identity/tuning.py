@@ -65,8 +65,8 @@ class IdentityTuning:
 
     # When descriptors are taken.
     intervals: tuple[float, float] = (0.1, 1.0)  # seconds: after a start or a doubt, doubling up to the second
-    calm_change: float = 0.005  # a head whose picture usually changes less has no new view to show
-    calm_delay: float = 2.0  # and so waits this many longest intervals more
+    new_view: float = 0.1  # a picture that has changed less since the last descriptor mostly gives one of `same_view`
+    calm_delay: float = 2.0  # so its head waits this many longest intervals more
     least_change: float = 0.03  # of a head's picture, as 1 - correlation, that matters
     sudden: tuple[float, float] = (4.0, 25.0)  # times its usual change: from which it is sudden, and is a splice
     widespread: tuple[float, float] = (0.02, 0.055)  # the median cell's change, between which it becomes a splice

@@ -54,7 +54,7 @@ def _median_change(first: Array, second: Array) -> float:
 
 
 class Watch:
-    __slots__ = ("before", "due", "frames", "glimpse", "interval", "looks", "tuning", "usual_change")
+    __slots__ = ("before", "due", "frames", "glimpse", "interval", "looks", "tuning", "usual_change", "viewed")
 
     def __init__(self, time: float, tuning: IdentityTuning) -> None:
         self.tuning, self.frames, self.looks, self.usual_change = tuning, 0, 0, 0.0
@@ -85,10 +85,10 @@ class Watch:
         if time < self.due:
             return False
         tuning = self.tuning
-        is_calm = self.interval == tuning.intervals[1] and self.usual_change < tuning.calm_change
-        return not is_calm or time >= self.due + tuning.calm_delay * self.interval
+        may_wait = self.interval == tuning.intervals[1] and time < self.due + tuning.calm_delay * self.interval
+        return not may_wait or 1 - correlation(self.glimpse, self.viewed) > tuning.new_view
 
     def described(self, time: float, sure: bool) -> None:
         shortest, longest = self.tuning.intervals
         self.interval: float = min(2 * self.interval, longest) if sure else shortest
-        self.due, self.looks = time + self.interval, self.looks + 1
+        self.due, self.looks, self.viewed = time + self.interval, self.looks + 1, self.glimpse.copy()
