@@ -80,3 +80,13 @@ def test_smooth_follows_no_one_back_across_a_cut():
     pairs = [(image.copy(), index / 30) for index, image in enumerate([other] * 4 + [frames("sway")[0]] * 4)]
     found = [{face.id for face in result.faces} for _, result in tracker.Tracker().follow(pairs, True)]
     assert found[-1] and not found[-1] & set().union(*found[:4])
+
+
+def test_with_all_faces_found_the_schedule_has_fewer_turns_for_the_same_work():
+    runs = []
+    for tuning in (ScheduleTuning(), ScheduleTuning(full_step=0)):
+        schedule = Schedule(GRID, 640, 480, 36, tuning)
+        runs.append([schedule.due(STILL, [], 1 / 30, 100) for _ in range(900)])
+    assert {index % 3 for index, due in enumerate(runs[0]) if due} == {2}
+    spaced, even = (sum(tile.work for due in run for tile in due) for run in runs)
+    assert spaced == pytest.approx(even, rel=0.05)

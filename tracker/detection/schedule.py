@@ -86,12 +86,13 @@ class Schedule:
         least_cells = np.maximum(tuning.changed_area * np.square(self._shortness) * across * down, 1)
         self._table = np.array([[tile.work for tile in self.tiles], rates, least_cells, 0 * rates, 0 * rates])
         self._scanned, self._credit = np.zeros((len(self.tiles), *THUMBNAIL, 1), np.float32), 0.0
+        self._waited = 0.0  # seconds that the tiles have not yet been credited with
         self._state = held(_State(self._table, cells, self._scanned, np.array(tuning.own_reaches, float), across, down))
 
     def restart(self, thumbnail: Array) -> None:
         """All tiles have just been scanned."""
         self._table[URGENCY], self._table[CHANGE] = 1e-3 * self._table[RATE], 0
-        self._scanned[:], self._credit = thumbnail, 0.0
+        self._scanned[:], self._credit, self._waited = thumbnail, 0.0, 0.0
 
     def due(self, thumbnail: Array, known: Sequence[Head], seconds: float, taller_than: float) -> list[Tile]:
         """This frame's tiles, `seconds` after the last frame. Those for smaller heads are left out."""
@@ -100,6 +101,10 @@ class Schedule:
         if seconds >= tuning.long_step:
             self.restart(thumbnail)
             return list(self.tiles[:wanted])
+        self._waited += seconds
+        if taller_than and self._waited < tuning.full_step:
+            return []
+        seconds, self._waited = self._waited, 0.0
         still, moving, fastest = tuning.full if taller_than else tuning.usual if known else tuning.eager
         pace = wanted, seconds / still, seconds / moving, seconds / fastest, tuning.plain_change
         places = np.fromiter([value for head in known for value in head[:2]], complex, 2 * len(known))

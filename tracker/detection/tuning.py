@@ -19,6 +19,7 @@ class ScheduleTuning:
     eager: Rounds = Rounds(1.5, 0.08, 0.33)  # with no face in view
     usual: Rounds = Rounds(4.0, 0.25, 0.7)
     full: Rounds = Rounds(8.0, 0.8, 0.7)  # with all the faces that are wanted
+    full_step: float = 0.09  # seconds between two turns of the schedule then, as it has few tiles to give
     long_step: float = 0.45  # seconds between frames, from which each is scanned whole
     shortest_step: float = 1 / 240  # seconds that a frame counts for, whatever its timestamp
 
