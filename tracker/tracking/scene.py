@@ -45,11 +45,15 @@ def _inside(frame: Array, bars: Bars) -> Array:
 
 
 @kernel
+def _likeness(first: Array, second: Array, bars: Bars) -> float:
+    return correlation(_inside(first, bars), _inside(second, bars))
+
+
+@kernel
 def _likenesses(now: Array, before: Array, oldest: Array, blank: float) -> tuple[Bars, float, float]:
     """What every frame asks for: its bars, and within them its correlation with two others."""
     bars = _bars(now, blank)
-    picture = _inside(now, bars)
-    return bars, correlation(_inside(before, bars), picture), correlation(_inside(oldest, bars), picture)
+    return bars, _likeness(before, now, bars), _likeness(oldest, now, bars)
 
 
 class Scene:
@@ -77,7 +81,7 @@ class Scene:
         return True, self._is_visible(self.now) and self._likeness(self._last_visible, self.now) < tuning.cut
 
     def _likeness(self, first: Array, second: Array) -> float:
-        return correlation(_inside(first, self._bars), _inside(second, self._bars))
+        return _likeness(first, second, self._bars)
 
     def _is_visible(self, frame: Array) -> bool:
         return cv2.meanStdDev(_inside(frame, self._bars))[1].item() > self.tuning.blank
