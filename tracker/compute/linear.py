@@ -64,13 +64,13 @@ def mix(amounts: Array, rows: Array, out: Array) -> None:
 
 @helper
 def gram(rows: Array) -> Array:
-    """The upper triangle of `rows` @ `rows`.T, as padded rows. Four products at a time share their loads."""
+    """The upper triangle of `rows` @ `rows`.T, as padded rows. Four rows at a time stay in the nearest cache."""
     count, length = rows.shape
     out = padded_rows(count, count + 3)
-    for row in range(count):
-        for other in range(row, count, 4):
+    for other in range(0, count, 4):
+        second, third, fourth = min(other + 1, count - 1), min(other + 2, count - 1), min(other + 3, count - 1)
+        for row in range(fourth + 1):
             a = b = c = d = zeros()
-            second, third, fourth = min(other + 1, count - 1), min(other + 2, count - 1), min(other + 3, count - 1)
             for at in range(0, length, LANES):
                 own = load(rows, row * length + at)
                 a, b = a + own * load(rows, other * length + at), b + own * load(rows, second * length + at)
